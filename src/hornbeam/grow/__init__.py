@@ -1,0 +1,1 @@
+"""Settings, the table of algorithms, and the growers."""

@@ -1,0 +1,20 @@
+"""CART, ID3 and C4.5 differ only in the rows of this table."""
+
+from typing import Literal, NamedTuple
+
+
+class Algorithm(NamedTuple):
+    criterion: str  # for classes; regression defaults to squared error
+    branch_per_category: bool  # else a subset of categories against the rest
+    # Which column wins: the largest gain with ties to the first column; the same with ties to the
+    # column that has more values; or the largest gain ratio among those of at least average gain.
+    choice: Literal["gain", "gain_then_values", "gain_ratio"]
+    min_samples_leaf: int
+    pruner: str | None
+
+
+ALGORITHMS = {
+    "cart": Algorithm("gini", False, "gain", 1, "cv"),
+    "id3": Algorithm("entropy", True, "gain_then_values", 1, None),
+    "c45": Algorithm("entropy", True, "gain_ratio", 2, "pessimistic"),
+}

@@ -1,0 +1,46 @@
+"""How kernels are compiled and cached."""
+
+import hashlib
+from collections.abc import Callable
+from pathlib import Path
+from typing import Any, TypeVar, cast
+
+import numba
+import numpy as np
+from numpy.typing import NDArray
+
+Function = TypeVar("Function", bound=Callable[..., Any])
+
+Floats = NDArray[np.float64]
+Ints = NDArray[np.int32]
+Longs = NDArray[np.int64]
+Flags = NDArray[np.bool_]
+
+# Without Numba's runtime a kernel cannot allocate, but it compiles faster and its threads do not
+# fight over reference counts. Callers pass in all output and scratch arrays.
+_OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+
+# Numba's cache watches only a kernel's own file, so it would miss an edit to a callee.
+_SOURCES_HASH = hashlib.sha256(
+    b"".join(path.read_bytes() for path in sorted(Path(__file__).parent.rglob("*.py")))
+).hexdigest()[:12]
+
+
+def kernel(function: Function) -> Function:
+    """Compiles a function that Python calls. It is cached on disk and releases the GIL."""
+    function.__qualname__ += f"_{_SOURCES_HASH}"
+    try:
+        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+    except RuntimeError:  # No folder for the cache is writable.
+        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+
+
+def step(function: Function) -> Function:
+    """Compiles a function that only kernels call."""
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+
+
+def inlined(function: Function) -> Function:
+    """Compiles a step into each of its callers, for use in hot loops."""
+    compile_inline = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
+    return cast(Function, compile_inline(function))

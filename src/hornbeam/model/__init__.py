@@ -1,0 +1,1 @@
+"""A schema with its tree: predicting, explaining, evaluating and the model file."""

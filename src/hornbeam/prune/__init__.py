@@ -1,0 +1,1 @@
+"""Pruners: a tree goes in and a smaller one comes out."""

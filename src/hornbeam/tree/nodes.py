@@ -1,0 +1,134 @@
+"""The one tree type: immutable arrays with an entry per node.
+
+Nodes are in breadth-first order: the root is 0, siblings are neighbours, and children come after
+their parent. A loop from the last node to the first therefore runs from the leaves up.
+
+A split sends a row down one numbered branch:
+
+    a missing cell          `missing_branch`
+    an unseen category      `unseen_branch`
+    a threshold split       0 if the value is at most `threshold`, else 1. An infinite threshold
+                            parts present from missing. On an ordered column it applies to codes.
+    a category split        the branch that the node's routes give its code, else `unseen_branch`
+
+Where training gave no evidence, a row follows the heaviest branch, the last among equals.
+"""
+
+from dataclasses import dataclass
+from functools import cached_property
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+LEAF = -1
+
+
+class Rivals(NamedTuple):
+    """The runner-up splits of some nodes, best first, one row to a node. Column -1 is padding."""
+
+    column: NDArray[np.int32]
+    threshold: NDArray[np.float64]  # NaN for a split on categories
+    gain: NDArray[np.float64]  # the fall in the node's impurity
+
+
+@dataclass(frozen=True, eq=False)
+class Tree:
+    column: NDArray[np.int32]  # LEAF at a leaf
+    threshold: NDArray[np.float64]  # NaN at a leaf or a category split
+    n_children: NDArray[np.int32]
+    missing_branch: NDArray[np.int32]
+    unseen_branch: NDArray[np.int32]
+    # A node's routes are entries route_start[node]:route_start[node + 1], in order of code.
+    route_start: NDArray[np.int64]
+    route_code: NDArray[np.int32]
+    route_branch: NDArray[np.int32]
+    n_rows: NDArray[np.int64]
+    weight: NDArray[np.float64]
+    impurity: NDArray[np.float64]  # per unit of weight; entropy is in bits
+    value: NDArray[np.float64]  # nodes x classes of class shares, or nodes x 1 of predictions
+    label: NDArray[np.int32]  # the index of the predicted class; 0 in regression
+    rival_row: NDArray[np.int32]  # the node's row in `rivals`, or -1
+    rivals: Rivals
+
+    @property
+    def n_nodes(self) -> int:
+        return len(self.column)
+
+    @cached_property
+    def is_leaf(self) -> NDArray[np.bool_]:
+        return np.asarray(self.column == LEAF)
+
+    @property
+    def n_leaves(self) -> int:
+        return int(np.count_nonzero(self.is_leaf))
+
+    @cached_property
+    def first_child(self) -> NDArray[np.int32]:
+        return np.cumsum(self.n_children, dtype=np.int32) - self.n_children + np.int32(1)
+
+    @cached_property
+    def parent(self) -> NDArray[np.int32]:
+        """-1 for the root."""
+        parents = np.full(self.n_nodes, -1, np.int32)
+        parents[1:] = np.repeat(np.arange(self.n_nodes, dtype=np.int32), self.n_children)
+        return parents
+
+    @cached_property
+    def level_starts(self) -> list[int]:
+        """The nodes at depth d are level_starts[d]:level_starts[d + 1]."""
+        starts = [0]
+        while starts[-1] < self.n_nodes:
+            starts.append(int(self.first_child[starts[-1]]) if starts[-1] else 1)
+        return starts
+
+    @property
+    def max_depth(self) -> int:
+        return len(self.level_starts) - 2
+
+    @cached_property
+    def depth(self) -> NDArray[np.int32]:
+        return np.repeat(np.arange(self.max_depth + 1, dtype=np.int32), np.diff(self.level_starts))
+
+    def children(self, node: int) -> range:
+        first = int(self.first_child[node])
+        return range(first, first + int(self.n_children[node]))
+
+    def routes(self, node: int) -> tuple[NDArray[np.int32], NDArray[np.int32]]:
+        """The category codes that a node lists, and the branch of each."""
+        span = slice(self.route_start[node], self.route_start[node + 1])
+        return self.route_code[span], self.route_branch[span]
+
+    def surviving(self, cut: NDArray[np.bool_]) -> NDArray[np.bool_]:
+        """Marks the nodes that have no ancestor among those marked in `cut`."""
+        kept = np.ones(self.n_nodes, np.bool_)
+        for start, end in zip(self.level_starts[1:], self.level_starts[2:], strict=False):
+            parents = self.parent[start:end]
+            kept[start:end] = kept[parents] & ~cut[parents]
+        return kept
+
+    def pruned(self, cut: NDArray[np.bool_]) -> "Tree":
+        """The tree in which each node marked in `cut` is a leaf. Nodes keep their order."""
+        kept = np.flatnonzero(self.surviving(cut))
+        splits = ~(cut[kept] | self.is_leaf[kept])
+        n_routes = np.diff(self.route_start)
+        has_routes = np.zeros(self.n_nodes, np.bool_)
+        has_routes[kept[splits]] = True
+        routes = np.repeat(has_routes, n_routes)
+        return Tree(
+            column=np.where(splits, self.column[kept], np.int32(LEAF)),
+            threshold=np.where(splits, self.threshold[kept], np.nan),
+            n_children=self.n_children[kept] * splits,
+            missing_branch=self.missing_branch[kept] * splits,
+            unseen_branch=self.unseen_branch[kept] * splits,
+            route_start=np.concatenate(([0], np.cumsum(n_routes[kept] * splits))),
+            route_code=self.route_code[routes],
+            route_branch=self.route_branch[routes],
+            n_rows=self.n_rows[kept],
+            weight=self.weight[kept],
+            impurity=self.impurity[kept],
+            value=self.value[kept],
+            label=self.label[kept],
+            rival_row=np.where(splits, self.rival_row[kept], np.int32(-1)),
+            rivals=self.rivals,
+        )
