@@ -1,12 +1,14 @@
 """How kernels are compiled and cached."""
 
 import hashlib
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
+from numba.core import event
 from numpy.typing import NDArray
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -44,3 +46,17 @@ def inlined(function: Function) -> Function:
     """Compiles a step into each of its callers, for use in hot loops."""
     compile_inline = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
     return cast(Function, compile_inline(function))
+
+
+@contextmanager
+def on_first_compile(callback: Callable[[], None]) -> Iterator[None]:
+    """Calls back once if a kernel has to be compiled, rather than loaded, inside the block."""
+    pending = [callback]
+
+    def on_start(_: object) -> None:
+        while pending:
+            pending.pop()()
+
+    members = {"on_start": staticmethod(on_start), "on_end": lambda *_: None}
+    with event.install_listener("numba:compile", type("Watch", (event.Listener,), members)()):
+        yield

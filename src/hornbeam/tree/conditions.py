@@ -1,6 +1,7 @@
 """The one representation of "which rows go this way", which every text and export starts from."""
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass
 
 from hornbeam.tree.nodes import Tree
@@ -71,3 +72,23 @@ def branch_conditions(schema: Schema, tree: Tree, node: int) -> list[Condition]:
         Members(column, frozenset(group), branch == unseen, branch == missing)
         for branch, group in enumerate(groups)
     ]
+
+
+def edge_conditions(schema: Schema, tree: Tree) -> Iterator[tuple[int, Condition | None]]:
+    """Each node in reading order, with the condition that leads to it (None for the root).
+
+    Categories that an ancestor has ruled out are left out of a condition.
+    """
+    waiting: list[tuple[int, Condition | None, dict[int, Members]]] = [(0, None, {})]
+    while waiting:
+        node, condition, possible = waiting.pop()
+        yield node, condition
+        if tree.is_leaf[node]:
+            continue
+        branches = zip(tree.children(node), branch_conditions(schema, tree, node), strict=True)
+        for child, branch in reversed(list(branches)):
+            if isinstance(branch, Members):
+                narrowed = possible[branch.column] & branch if branch.column in possible else branch
+                waiting.append((child, narrowed, possible | {branch.column: narrowed}))
+            else:
+                waiting.append((child, branch, possible))

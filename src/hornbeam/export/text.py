@@ -1,0 +1,59 @@
+"""The tree as indented text."""
+
+from hornbeam.model.model import Model
+from hornbeam.tree.conditions import edge_conditions
+from hornbeam.tree.wording import LEGEND, STAR, describe, printable
+
+# Deeper lines state their depth instead, so that the text grows with the nodes alone.
+_MAX_INDENT = 32
+_MAX_SHARES = 4
+
+
+def to_text(model: Model, max_depth: int | None = None) -> str:
+    """A line per node: its condition, its prediction if it is a leaf, its rows and its shares."""
+    schema, tree = model.schema, model.tree
+    classes = [printable(label) for label in schema.target.classes or ()]
+    shown = tree if max_depth is None else tree.pruned(tree.depth >= max_depth)
+    depths, n_rows, labels = shown.depth.tolist(), shown.n_rows.tolist(), shown.label.tolist()
+    last_children = set((shown.first_child + shown.n_children - 1)[~shown.is_leaf].tolist())
+    lines = []
+    rails: list[str] = []
+    has_star = False
+    for node, condition in edge_conditions(schema, shown):
+        if condition is None:
+            line = printable(schema.target.name)
+        else:
+            depth, is_last = depths[node], node in last_children
+            words = describe(schema, condition)
+            has_star |= words.endswith(STAR)
+            rails[depth - 1 :] = ["    " if is_last else "|   "]
+            indent = "".join(rails[: min(depth - 1, _MAX_INDENT)])
+            stated_depth = f"[depth {depth}] " if depth > _MAX_INDENT else ""
+            line = f"{indent}{'`' if is_last else '|'}-- {stated_depth}{words}"
+        values = shown.value[node].tolist()
+        detail = f"{n_rows[node]:,} row{'' if n_rows[node] == 1 else 's'}"
+        if classes:
+            detail += f": {_shares(classes, values)}"
+        # A depth limit keeps a prefix of the nodes, so both trees number them alike.
+        if tree.is_leaf[node]:
+            line += f" -> {classes[labels[node]] if classes else format(values[0], '.6g')}"
+        else:
+            line += " ..." if shown.is_leaf[node] else ""
+            detail += "" if classes else f": {values[0]:.6g}"
+        lines.append(f"{line}  ({detail})")
+    return "\n".join([*lines, "", LEGEND] if has_star else lines)
+
+
+def _shares(classes: list[str], shares: list[float]) -> str:
+    present = sorted((c for c, share in enumerate(shares) if share > 0), key=lambda c: -shares[c])
+    parts = [f"{classes[c]} {_percent(shares[c])}" for c in present[:_MAX_SHARES]]
+    if len(present) > _MAX_SHARES:
+        parts[-1] = f"others {_percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
+    return ", ".join(parts)
+
+
+def _percent(share: float) -> str:
+    """Never rounds a mixed node to a pure one."""
+    if share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

@@ -1,0 +1,114 @@
+"""Conditions in words, shared by the text, the rules and the pictures.
+
+A condition says "or missing" where training met missing cells. Values of a sort that training
+never met go somewhere too, and spelling that out on every line would bury the tree, so the
+condition that takes them ends in a star, which LEGEND explains.
+"""
+
+import math
+from typing import Any
+
+import numpy as np
+
+from hornbeam.tree.conditions import Condition, Interval, Members
+from hornbeam.tree.schema import Column, Kind, Schema
+
+STAR = " *"
+LEGEND = "* also takes a missing cell or a new category, where training met none"
+
+# A list this short reads better than "not in", however short the other list is.
+_SHORT_LIST = 6
+
+
+def printable(value: Any) -> str:
+    """A name, category or label on one line, with no control characters for a terminal to obey."""
+    text = str(value)
+    if text.isprintable():
+        return text
+    return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
+
+
+def format_value(column: Column, encoded: float) -> str:
+    """An encoded cell or threshold, without rounding."""
+    if math.isnan(encoded):
+        return "missing"
+    if column.is_coded:
+        return _format_category(column.categories[int(encoded)]) if encoded >= 0 else "unseen"
+    if column.kind == Kind.DATE:
+        return str(np.datetime64(math.floor(encoded), "D"))
+    if column.kind == Kind.DATETIME:
+        moment = str(np.datetime64(math.floor(encoded), "us"))
+        return moment.replace("T", " ").rstrip("0").removesuffix(".")
+    return repr(float(encoded) + 0.0).removesuffix(".0")
+
+
+def describe(schema: Schema, condition: Condition, max_categories: int | None = None) -> str:
+    """`max_categories` shortens long lists, for a picture that has no room for them."""
+    column = schema.columns[condition.column]
+    name = printable(column.name)
+    if isinstance(condition, Interval):
+        words, hides_unseen = _interval_words(name, column, condition), False
+    else:
+        words, hides_unseen = _member_words(name, column, condition, max_categories)
+    if words is None:
+        words = f"{name} is missing" if condition.missing else f"{name} has no known value"
+    elif not words:
+        words = f"{name} is anything" if condition.missing else f"{name} is not missing"
+    elif condition.missing and column.has_missing:
+        words += " or missing"
+    elif condition.missing:
+        return words + STAR
+    return words + STAR if hides_unseen else words
+
+
+def _format_category(category: Any) -> str:
+    text = printable(category)
+    could_mislead = text in ("", "missing") or text != text.strip() or text.endswith(STAR)
+    return f'"{text}"' if could_mislead or any(mark in text for mark in ",{}") else text
+
+
+def _interval_words(name: str, column: Column, interval: Interval) -> str | None:
+    """None if no present value passes, and empty if all do."""
+    if interval.is_empty:
+        return None
+    if interval.low == -math.inf:
+        if interval.high == math.inf:
+            return ""
+        return f"{name} <= {format_value(column, interval.high)}"
+    low = format_value(column, interval.low)
+    if interval.high == math.inf:
+        return f"{name} > {low}"
+    return f"{low} < {name} <= {format_value(column, interval.high)}"
+
+
+def _member_words(
+    name: str, column: Column, members: Members, max_categories: int | None
+) -> tuple[str | None, bool]:
+    """Words as for an interval, and whether they leave out that unseen categories pass."""
+    n_categories = len(column.categories)
+    n_passing = n_categories - len(members.codes) if members.negated else len(members.codes)
+    if members.negated and not members.codes:
+        return "", False
+    hides_unseen = members.negated and column.kind != Kind.BOOLEAN
+    is_long = n_passing > max(len(members.codes), _SHORT_LIST)
+    if members.negated and is_long and column.kind != Kind.ORDERED:
+        return _list_words(name, column, sorted(members.codes), True, max_categories), False
+    codes = sorted(set(range(n_categories)) - members.codes if members.negated else members.codes)
+    if not codes:
+        return None, hides_unseen
+    if column.kind == Kind.ORDERED and 2 < len(codes) == codes[-1] - codes[0] + 1 < n_categories:
+        low = codes[0] - 1 if codes[0] else -math.inf
+        high = codes[-1] if codes[-1] < n_categories - 1 else math.inf
+        return _interval_words(name, column, Interval(0, low, high, False)), hides_unseen
+    return _list_words(name, column, codes, False, max_categories), hides_unseen
+
+
+def _list_words(
+    name: str, column: Column, codes: list[int], negated: bool, max_categories: int | None
+) -> str:
+    shown = [format_value(column, code) for code in codes[:max_categories]]
+    if len(codes) == 1:
+        return f"{name} {'!=' if negated else '='} {shown[0]}"
+    if len(shown) < len(codes):
+        shown.append(f"and {len(codes) - len(shown):,} more")
+    return f"{name} {'not in' if negated else 'in'} {{{', '.join(shown)}}}"
