@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
+from hornbeam.data.habits import FileHabits
 from hornbeam.model.sizes import SizeTable
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Schema
@@ -31,3 +32,5 @@ class Model:
     score: Score | None = None
     # None unless the search was "optimal".
     proved_optimal: bool | None = None
+    # None unless the command line fitted the model.
+    habits: FileHabits | None = None

@@ -1,0 +1,68 @@
+"""Lists the subcommands, and turns bad input into a message and an exit status."""
+
+import io
+import sys
+from collections.abc import Sequence
+from typing import Annotated
+
+import typer
+
+from hornbeam.cli import show
+from hornbeam.cli.console import print_result, say
+from hornbeam.cli.stopping import stop_promptly
+from hornbeam.errors import InputError
+
+app = typer.Typer(
+    add_completion=False,
+    context_settings={"help_option_names": ["-h", "--help"], "max_content_width": 100},
+    no_args_is_help=True,
+    pretty_exceptions_enable=False,
+    rich_markup_mode=None,
+)
+for command in (show.show,):
+    app.command(no_args_is_help=True)(command)
+
+
+def _print_version(wanted: bool) -> None:
+    if wanted:
+        from importlib.metadata import version
+
+        print_result(f"hornbeam {version('hornbeam')}")
+        raise typer.Exit
+
+
+@app.callback()
+def hornbeam(
+    version: Annotated[
+        bool, typer.Option("--version", callback=_print_version, help="Print the version.")
+    ] = False,
+) -> None:
+    """Turn a table into one small decision tree that a person can read, check and deploy.
+
+    \b
+    Examples:
+      hornbeam fit customers.csv --target churned -o churn.json
+      hornbeam predict churn.json new.csv --keep id -o scored.csv
+      hornbeam fit --help
+    """
+
+
+def run(arguments: Sequence[str] | None = None) -> int:
+    """Runs one command and returns its exit status."""
+    try:
+        app(arguments, prog_name="hornbeam")
+    except SystemExit as ending:
+        return int(ending.code or 0)
+    except (InputError, OSError) as error:
+        say(f"Error: {error}")
+    except MemoryError:
+        say("Error: there is not enough memory for this table.")
+    return 1
+
+
+def main() -> None:
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
+    stop_promptly()
+    sys.exit(run())

@@ -1,0 +1,103 @@
+"""`hornbeam show`: prints a saved model."""
+
+from typing import TYPE_CHECKING, Annotated, Any
+
+import typer
+
+from hornbeam.cli.console import aligned, counted, print_json, print_result
+from hornbeam.cli.options import Json, ModelPath
+from hornbeam.errors import InputError
+
+if TYPE_CHECKING:
+    from hornbeam.model.model import Model
+    from hornbeam.model.sizes import SizeTable
+
+
+def show(
+    model_path: ModelPath,
+    max_depth: Annotated[
+        int | None, typer.Option(min=0, metavar="N", help="Show only the top N levels.")
+    ] = None,
+    sizes: Annotated[
+        bool, typer.Option("--sizes", help="List the sizes that `prune --leaves` can choose.")
+    ] = False,
+    json: Json = False,
+) -> None:
+    """Print a saved model's tree and score.
+
+    \b
+    Examples:
+      hornbeam show churn.json --max-depth 3
+      hornbeam show churn.json --sizes
+    """
+    from hornbeam.model.file import read_model
+
+    model = read_model(model_path)
+    if sizes:
+        _print_sizes(model, json)
+    elif json:
+        print_json(model_facts(model, max_depth))
+    else:
+        print_result(model_text(model, max_depth))
+
+
+def model_text(model: "Model", max_depth: int | None = None) -> str:
+    """The tree, then its size and its score beside the baseline."""
+    from hornbeam.export.text import to_text
+
+    tree, score = model.tree, model.score
+    size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}."
+    lines = [to_text(model, max_depth).rstrip("\n"), "", size]
+    if score is not None and score.metric == "accuracy":
+        lines.append(
+            f"Accuracy {score.value:.1%} ± {score.std_error:.1%} by {score.method}; "
+            f"always guessing the commonest class gets {score.baseline:.1%}."
+        )
+    elif score is not None:
+        lines.append(
+            f"R² {score.value:z.3f} ± {score.std_error:.3f} by {score.method}; "
+            f"always guessing the average gets {score.baseline:z.3f}."
+        )
+    return "\n".join(lines)
+
+
+def model_facts(model: "Model", max_depth: int | None = None) -> dict[str, Any]:
+    """What `--json` prints of a model. The nodes are as in the model file."""
+    from hornbeam.model.file_nodes import node_records
+
+    tree = model.tree if max_depth is None else model.tree.pruned(model.tree.depth >= max_depth)
+    return {
+        "target": model.schema.target.name,
+        "task": "regression" if model.schema.is_regression else "classification",
+        "classes": model.schema.target.classes,
+        "columns": {column.name: column.kind for column in model.schema.columns},
+        "leaves": model.tree.n_leaves,
+        "depth": model.tree.max_depth,
+        "score": model.score,
+        "proved_optimal": model.proved_optimal,
+        "tree": node_records(model.schema, tree),
+    }
+
+
+def _size_table(model: "Model") -> "SizeTable":
+    if model.sizes is None:
+        raise InputError("This model has no size table.")
+    return model.sizes
+
+
+def _print_sizes(model: "Model", json: bool) -> None:
+    from hornbeam.model.file import size_records
+
+    table = _size_table(model)
+    records = size_records(table)[::-1]
+    if json:
+        print_json({"leaves": model.tree.n_leaves, "error": table.error_name, "sizes": records})
+        return
+    rows = [["leaves", "alpha", f"cross-validated {table.error_name}", "standard error", ""]]
+    for size in records:
+        errors = [f"{error or 0:.4g}" for error in (size.cv_error, size.cv_std_error)]
+        mark = "<- this model" if size.leaves == model.tree.n_leaves else ""
+        rows.append([f"{size.leaves:,}", f"{size.alpha:.4g}", *errors, mark])
+    if table.cv_error is None:
+        rows = [row[:2] + row[4:] for row in rows]
+    print_result(aligned(rows, left=0))
