@@ -2,7 +2,7 @@
 
 from hornbeam.model.model import Model
 from hornbeam.tree.conditions import edge_conditions
-from hornbeam.tree.wording import LEGEND, STAR, describe, printable
+from hornbeam.tree.wording import LEGEND, STAR, describe, percent, printable
 
 # Deeper lines state their depth instead, so that the text grows with the nodes alone.
 _MAX_INDENT = 32
@@ -46,14 +46,7 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
 
 def _shares(classes: list[str], shares: list[float]) -> str:
     present = sorted((c for c, share in enumerate(shares) if share > 0), key=lambda c: -shares[c])
-    parts = [f"{classes[c]} {_percent(shares[c])}" for c in present[:_MAX_SHARES]]
+    parts = [f"{classes[c]} {percent(shares[c])}" for c in present[:_MAX_SHARES]]
     if len(present) > _MAX_SHARES:
-        parts[-1] = f"others {_percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
+        parts[-1] = f"others {percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
     return ", ".join(parts)
-
-
-def _percent(share: float) -> str:
-    """Never rounds a mixed node to a pure one."""
-    if share < 0.005:
-        return "<1%"
-    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"

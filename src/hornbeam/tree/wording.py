@@ -28,6 +28,13 @@ def printable(value: Any) -> str:
     return "".join(char if char.isprintable() else repr(char)[1:-1] for char in text)
 
 
+def percent(share: float) -> str:
+    """Never rounds a mixed node to a pure one."""
+    if share < 0.005:
+        return "<1%"
+    return ">99%" if 0.995 <= share < 1 else f"{share:.0%}"
+
+
 def format_value(column: Column, encoded: float) -> str:
     """An encoded cell or threshold, without rounding."""
     if math.isnan(encoded):
