@@ -2,11 +2,10 @@
 
 from hornbeam.model.model import Model
 from hornbeam.tree.conditions import edge_conditions
-from hornbeam.tree.wording import LEGEND, STAR, describe, percent, printable
+from hornbeam.tree.wording import LEGEND, STAR, describe, describe_shares, printable
 
 # Deeper lines state their depth instead, so that the text grows with the nodes alone.
 _MAX_INDENT = 32
-_MAX_SHARES = 4
 
 
 def to_text(model: Model, max_depth: int | None = None) -> str:
@@ -33,7 +32,7 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
         values = shown.value[node].tolist()
         detail = f"{n_rows[node]:,} row{'' if n_rows[node] == 1 else 's'}"
         if classes:
-            detail += f": {_shares(classes, values)}"
+            detail += f": {describe_shares(classes, values)}"
         # A depth limit keeps a prefix of the nodes, so both trees number them alike.
         if tree.is_leaf[node]:
             line += f" -> {classes[labels[node]] if classes else format(values[0], '.6g')}"
@@ -42,11 +41,3 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
             detail += "" if classes else f": {values[0]:.6g}"
         lines.append(f"{line}  ({detail})")
     return "\n".join([*lines, "", LEGEND] if has_star else lines)
-
-
-def _shares(classes: list[str], shares: list[float]) -> str:
-    present = sorted((c for c, share in enumerate(shares) if share > 0), key=lambda c: -shares[c])
-    parts = [f"{classes[c]} {percent(shares[c])}" for c in present[:_MAX_SHARES]]
-    if len(present) > _MAX_SHARES:
-        parts[-1] = f"others {percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
-    return ", ".join(parts)

@@ -18,6 +18,7 @@ LEGEND = "* also takes a missing cell or a new category, where training met none
 
 # A list this short reads better than "not in", however short the other list is.
 _SHORT_LIST = 6
+_MAX_SHARES = 4
 
 
 def printable(value: Any) -> str:
@@ -66,6 +67,15 @@ def describe(schema: Schema, condition: Condition, max_categories: int | None = 
     elif condition.missing:
         return words + STAR
     return words + STAR if hides_unseen else words
+
+
+def describe_shares(classes: list[str], shares: list[float]) -> str:
+    """The commonest classes first."""
+    present = sorted((c for c, share in enumerate(shares) if share > 0), key=lambda c: -shares[c])
+    parts = [f"{classes[c]} {percent(shares[c])}" for c in present[:_MAX_SHARES]]
+    if len(present) > _MAX_SHARES:
+        parts[-1] = f"others {percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
+    return ", ".join(parts)
 
 
 def _format_category(category: Any) -> str:
