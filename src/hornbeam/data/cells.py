@@ -1,0 +1,166 @@
+"""Encodes cells for a schema that is already known."""
+
+import math
+from collections import Counter
+from collections.abc import Callable, Mapping, Sequence
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.dataset import Cells
+from hornbeam.data.series import Coded, Series, as_coded, read_series
+from hornbeam.data.tables import FLOATS, Table, is_one_row, open_table
+from hornbeam.data.values import (
+    Codebook,
+    as_boolean,
+    as_days,
+    as_microseconds,
+    as_number,
+    in_row,
+    unwrapped,
+)
+from hornbeam.errors import InputError
+from hornbeam.tree.schema import Column, Kind, Schema
+
+Converter = Callable[[Any], float]
+
+_CONVERTERS: dict[Kind, Converter] = {
+    Kind.NUMBER: as_number,
+    Kind.DATE: as_days,
+    Kind.DATETIME: as_microseconds,
+    Kind.BOOLEAN: as_boolean,
+}
+_EXPECTED = {
+    Kind.NUMBER: "a number",
+    Kind.DATE: "a date",
+    Kind.DATETIME: "a date and time",
+    Kind.BOOLEAN: "true or false",
+}
+
+
+def converter(column: Column) -> Converter:
+    """Encodes one Python value, and raises ValueError if it does not suit the column."""
+    return _CONVERTERS.get(column.kind) or Codebook(column.categories).code
+
+
+def encode_series(series: Series, kind: Kind, convert: Converter, subject: str) -> NDArray[Any]:
+    """Arrays that suit the kind are converted whole, and the rest once per distinct value."""
+    if not isinstance(series, Coded):
+        held = series.dtype.kind
+        if (kind is Kind.NUMBER and held in "biuf") or (kind is Kind.BOOLEAN and held == "b"):
+            return series
+        if kind is Kind.NUMBER and held == "m":
+            return np.asarray(series / np.timedelta64(1, "s"))
+        if kind in (Kind.DATE, Kind.DATETIME) and held == "M":
+            ticks = series.astype("M8[D]" if kind is Kind.DATE else "M8[us]").view(np.int64)
+            return np.where(np.isnat(series), np.nan, ticks)
+    coded = as_coded(series)
+    encoded = []
+    for code, value in enumerate(coded.categories):
+        try:
+            encoded.append(convert(value))
+        except ValueError:
+            rows = np.flatnonzero(coded.codes == code)
+            if len(rows):
+                raise InputError(
+                    f"{subject} holds {unwrapped(value)!r} {in_row(rows[0])}, where "
+                    f"{_EXPECTED[kind]} is expected."
+                ) from None
+            encoded.append(math.nan)
+    return np.array([*encoded, math.nan]).take(coded.codes)
+
+
+class CellEncoder:
+    """Encodes new tables for one schema, and keeps its lookups from one call to the next.
+
+    With `needed`, other columns must be there but are not read, and their cells mean nothing.
+    """
+
+    def __init__(self, schema: Schema, needed: Sequence[int] | None = None) -> None:
+        self._schema = schema
+        self._names = [column.name for column in schema.columns]
+        self._needed = range(len(self._names)) if needed is None else needed
+        self._takes_numbers = all(schema.columns[at].kind is Kind.NUMBER for at in self._needed)
+
+    def encode(self, X: Any) -> Cells:
+        if type(X) is np.ndarray:
+            fits = X.ndim == 2 and X.shape[1] == len(self._names) and X.dtype in FLOATS
+            if fits and self._takes_numbers and X.flags.aligned:
+                return X
+        elif type(X) is dict or (type(X) is list and len(X) == 1 and type(X[0]) is dict):
+            cells = self._encode_row(X if type(X) is dict else X[0])
+            if cells is not None:
+                return cells
+        return self._encode_table(open_table(X))
+
+    @cached_property
+    def _converters(self) -> dict[int, Converter]:
+        return {index: converter(self._schema.columns[index]) for index in self._needed}
+
+    @cached_property
+    def _name_set(self) -> frozenset[str]:
+        return frozenset(self._names)
+
+    def _encode_row(self, row: Mapping[Any, Any]) -> Cells | None:
+        """A short cut for one sound row. Anything else goes the long way, which words errors."""
+        if not row.keys() >= self._name_set or not (self._needed or is_one_row(row)):
+            return None
+        cells = [0.0] * len(self._names)
+        for index, convert in self._converters.items():
+            cell = row[self._names[index]]
+            if type(cell) is not str and hasattr(cell, "__len__"):
+                return None
+            try:
+                cells[index] = convert(cell)
+            except (ValueError, TypeError):
+                return None
+        return np.array([cells], np.float64)
+
+    def _encode_table(self, table: Table) -> Cells:
+        if table.n_rows == table.n_columns == 0:
+            return np.empty((0, len(self._names)))
+        positions = self._positions(table)
+        if self._takes_numbers and positions == range(table.n_columns):
+            numbers = table.numbers()
+            if numbers is not None:
+                return numbers
+        cells = np.zeros((table.n_rows, len(self._names)), order="F")
+        for index, convert in self._converters.items():
+            column = self._schema.columns[index]
+            subject = f"Column {column.name!r}"
+            series = read_series(table.column(positions[index]), subject)
+            cells[:, index] = encode_series(series, column.kind, convert, subject)
+        return cells
+
+    def _positions(self, table: Table) -> Sequence[int]:
+        """Where each column of the schema is: by name, unless either side has no names."""
+        names = table.names
+        if names is None or names == self._names:
+            by_name = False
+        else:
+            by_name = self._schema.named or self._name_set <= set(names)
+        if names is None or not by_name:
+            if table.n_columns != len(self._names):
+                raise InputError(
+                    f"X has {table.n_columns} features, but Hornbeam is expecting "
+                    f"{len(self._names)} features as input: the columns that it was fitted on."
+                )
+            return range(table.n_columns)
+        position = {name: index for index, name in enumerate(names)}
+        absent = [name for name in self._names if name not in position]
+        if absent:
+            more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
+            raise InputError(
+                f"The table lacks the column{'s' * (len(absent) > 1)} "
+                f"{', '.join(map(repr, absent[:10]))}{more}, which the model was fitted on."
+            )
+        check_distinct([name for name in names if name in self._name_set])
+        return [position[name] for name in self._names]
+
+
+def check_distinct(names: list[str]) -> None:
+    if len(set(names)) < len(names):
+        name, count = Counter(names).most_common(1)[0]
+        raise InputError(f"The table has {count} columns named {name!r}.")

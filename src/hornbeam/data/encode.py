@@ -1,0 +1,154 @@
+"""Turns the tables that users have into a `Dataset`.
+
+A table is a NumPy array, a pandas, Polars or Arrow frame, a list of rows (sequences or dicts), a
+dict of columns (arrays, lists or `Coded`), or one row as a dict.
+"""
+
+from collections.abc import Sequence
+from decimal import Decimal
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.cells import CellEncoder, check_distinct, converter, encode_series
+from hornbeam.data.dataset import Cells, Dataset
+from hornbeam.data.kinds import declared_categories, describe_column
+from hornbeam.data.limits import check_table_size
+from hornbeam.data.series import Coded, Series, as_coded, may_be_rounded, read_series
+from hornbeam.data.tables import Table, open_table
+from hornbeam.data.targets import encode_target, encode_weights, learn_target
+from hornbeam.data.values import in_row, is_missing
+from hornbeam.errors import InputError
+from hornbeam.tree.schema import Column, Schema
+
+__all__ = ["CellEncoder", "Coded", "encode_cells", "encode_labelled", "encode_training"]
+
+
+def encode_training(
+    X: Any,
+    y: Any,
+    sample_weight: Any = None,
+    categorical_features: Any = None,
+    target_name: str | None = None,
+    *,
+    regression: bool,
+) -> Dataset:
+    """Learns the schema from a table and encodes it. A table of floats is not copied."""
+    table = open_table(X)
+    _check_shape(table)
+    names = table.names or _made_up_names(table.n_columns)
+    declared = declared_categories(categorical_features, names)
+    cells = None if declared else table.numbers()
+    if cells is None:
+        columns, cells = _encode_columns(table, names, declared)
+    else:
+        columns = _describe_numbers(cells, tuple(names))
+    target, encoded = learn_target(y, table.n_rows, target_name, regression=regression)
+    schema = Schema(columns, target, named=table.names is not None)
+    return Dataset(schema, cells, encoded, encode_weights(sample_weight, table.n_rows))
+
+
+def encode_cells(schema: Schema, X: Any) -> Cells:
+    """Encodes new rows. To encode many tables for one schema, keep a `CellEncoder`."""
+    return CellEncoder(schema).encode(X)
+
+
+def encode_labelled(schema: Schema, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+    """Encodes new rows with their target. A label that training never saw is -1."""
+    cells = encode_cells(schema, X)
+    if not len(cells):
+        raise InputError("The table has no rows.")
+    target = encode_target(schema.target, y, len(cells))
+    return Dataset(schema, cells, target, encode_weights(sample_weight, len(cells)))
+
+
+def _check_shape(table: Table) -> None:
+    if not table.n_rows:
+        raise InputError("The table has no rows.")
+    if not table.n_columns:
+        raise InputError(
+            f"The table has no columns to learn from: 0 feature(s) (shape=({table.n_rows}, 0)) "
+            "while a minimum of 1 is required."
+        )
+    check_table_size(table.n_rows, table.n_columns)
+    check_distinct(table.names or [])
+
+
+@lru_cache(maxsize=4)
+def _made_up_names(n_columns: int) -> tuple[str, ...]:
+    return tuple(f"x{index}" for index in range(n_columns))
+
+
+@lru_cache(maxsize=4)
+def _complete_number_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
+    return tuple(map(Column, names))
+
+
+def _describe_numbers(cells: Cells, names: tuple[str, ...]) -> tuple[Column, ...]:
+    finite = np.isfinite(cells)
+    if finite.all():
+        return _complete_number_columns(names)
+    complete = np.atleast_1d(finite.all(axis=0)).tolist()
+    if np.isinf(cells, out=finite).any():
+        index = int(np.argmax(finite.any(axis=0)))
+        _check_finite(cells[:, index], names[index])
+    return tuple(
+        Column(name, has_missing=not whole) for name, whole in zip(names, complete, strict=True)
+    )
+
+
+def _encode_columns(
+    table: Table, names: Sequence[str], declared: set[int]
+) -> tuple[tuple[Column, ...], Cells]:
+    cells = np.empty((table.n_rows, table.n_columns), order="F")
+    columns = []
+    for index, name in enumerate(names):
+        subject = f"Column {name!r}"
+        series = read_series(table.column(index), subject)
+        if index in declared:
+            series = as_coded(series)
+        column = describe_column(name, series, index in declared)
+        encoded = cells[:, index]
+        encoded[:] = encode_series(series, column.kind, converter(column), subject)
+        has_missing = not np.isfinite(encoded).all()
+        if not column.is_coded:
+            if has_missing:
+                _check_finite(encoded, name)
+            _check_values_stay_apart(series, encoded, name)
+        columns.append(Column(name, column.kind, column.categories, has_missing))
+    return tuple(columns), cells
+
+
+def _check_finite(encoded: NDArray[Any], name: str) -> None:
+    infinite = np.isinf(encoded)
+    if infinite.any():
+        raise InputError(
+            f"Column {name!r} is infinite {in_row(np.argmax(infinite))}. Make the cell a finite "
+            "number or missing."
+        )
+
+
+def _check_values_stay_apart(series: Series, encoded: NDArray[Any], name: str) -> None:
+    """Rounding keeps the order, so it changes the tree only if it makes two values one."""
+    if isinstance(series, Coded):
+        fine = any(isinstance(v, Decimal) or getattr(v, "nanosecond", 0) for v in series.categories)
+        if not (fine or may_be_rounded(encoded)):
+            return
+        n_values = sum(not is_missing(value) for value in series.present())
+    else:
+        kind, size = series.dtype.kind, series.dtype.itemsize
+        if kind in "mM" and np.datetime_data(series.dtype)[0] == "ns":
+            exact = not (series[~np.isnat(series)].view(np.int64) % 1000).any()
+        else:
+            exact = size <= 8
+        if exact and (kind == "f" or not may_be_rounded(encoded)):
+            return
+        n_values = len(np.unique(series[~np.isnan(encoded)]))
+    if len(np.unique(encoded[~np.isnan(encoded)])) < n_values:
+        raise InputError(
+            f"Column {name!r} has values too close together to be told apart in 64-bit floats "
+            "(or, for times, in microseconds). Round it, subtract an offset, treat it as "
+            "categories, or leave it out if it is an identifier."
+        )

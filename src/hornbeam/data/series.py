@@ -1,0 +1,188 @@
+"""Reads one column, from a list or any library, as a NumPy array or as codes.
+
+Text is factorised by the hashing of the library that holds it, so that Python only ever looks at
+the distinct values.
+"""
+
+import sys
+from collections.abc import Sequence
+from dataclasses import dataclass
+from types import NoneType
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.values import EXACT_INTEGERS, nested_cells
+from hornbeam.errors import InputError
+
+
+@dataclass(frozen=True)
+class Coded:
+    """A column of categories, as indices into a list of values. Code -1 is a missing cell."""
+
+    codes: NDArray[np.integer[Any]]
+    categories: Sequence[Any]
+    ordered: bool = False
+
+    def __len__(self) -> int:
+        return len(self.codes)
+
+    def present(self) -> list[Any]:
+        """The categories that some row holds."""
+        held = np.zeros(len(self.categories) + 1, np.bool_)
+        held[self.codes] = True
+        return [self.categories[code] for code in np.flatnonzero(held[:-1]).tolist()]
+
+
+class Objects(Coded):
+    """Python values that nobody declared to be categories: they may be numbers or dates."""
+
+
+# An array here holds booleans, numbers, datetime64 or timedelta64.
+Series = NDArray[Any] | Coded
+
+
+def is_from(library: str, class_name: str, value: Any) -> bool:
+    """`isinstance` that does not import the library."""
+    module = sys.modules.get(library)
+    return module is not None and isinstance(value, getattr(module, class_name))
+
+
+def read_series(values: Any, subject: str) -> Series:
+    """`subject` is what messages call the column."""
+    if isinstance(values, np.ndarray):
+        return _read_array(values, subject)
+    if isinstance(values, Coded):
+        return values
+    if isinstance(values, list | tuple | range):
+        return _read_list(values, subject)
+    if is_from("pandas", "Series", values):
+        return _read_pandas(values, subject)
+    if is_from("pandas.api.extensions", "ExtensionArray", values) or is_from(
+        "pandas", "Index", values
+    ):
+        return _read_pandas(sys.modules["pandas"].Series(values), subject)
+    if is_from("polars", "Series", values):
+        return _read_polars(values, subject)
+    if is_from("pyarrow", "Array", values) or is_from("pyarrow", "ChunkedArray", values):
+        return _read_arrow(values, subject)
+    return _read_array(np.asarray(values), subject)
+
+
+def as_coded(series: Series) -> Coded:
+    """An array's categories are its distinct values, in order."""
+    if isinstance(series, Coded):
+        return series
+    if series.dtype.kind in "biu" and len(series):
+        low, high = int(series.min()), int(series.max())
+        if 0 <= low <= high <= len(series) + 256:  # Counting beats sorting.
+            indices = series.astype(np.intp, copy=False)
+            held = np.bincount(indices) > 0
+            categories = held.nonzero()[0].astype(series.dtype).tolist()
+            if len(categories) <= high:
+                indices = (held.cumsum() - 1)[indices]
+            return Objects(indices, categories)
+    distinct, codes = np.unique(series, return_inverse=True)
+    return Objects(codes, list(distinct) if series.dtype.kind in "mM" else distinct.tolist())
+
+
+def _read_array(array: NDArray[Any], subject: str) -> Series:
+    if array.ndim != 1:
+        raise InputError(f"{subject} must have one value per row, but has shape {array.shape}.")
+    if array.dtype.kind == "c":
+        raise InputError(f"{subject} holds complex numbers. Complex data not supported.")
+    if array.dtype.kind in "biufmM" and not is_from("numpy.ma", "MaskedArray", array):
+        return array
+    return _read_list(array.tolist(), subject)
+
+
+def _read_list(values: Sequence[Any], subject: str) -> Series:
+    if len(values) and type(values[0]) is not str:
+        types = set(map(type, values))
+        if types <= {int, float, NoneType, np.float64, np.int64}:
+            numbers = exact_numbers(values, whole=types <= {int, np.int64})
+            if numbers is not None:
+                return numbers
+    try:
+        codes = {value: code for code, value in enumerate(dict.fromkeys(values))}
+    except TypeError:
+        raise nested_cells(subject) from None
+    return Objects(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
+
+
+def exact_numbers(values: Sequence[Any], *, whole: bool = False) -> NDArray[Any] | None:
+    """Python numbers as an array, or None if one of them might be rounded on the way."""
+    try:
+        numbers = np.array(values, np.int64 if whole else np.float64)
+    except OverflowError:
+        return None
+    return numbers if whole or not may_be_rounded(numbers) else None
+
+
+def may_be_rounded(numbers: NDArray[Any]) -> bool:
+    """Whether any number is so large that float64 skips integers there."""
+    if not numbers.size:
+        return False
+    low, high = np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)
+    return bool(float(high) >= EXACT_INTEGERS or float(low) <= -EXACT_INTEGERS)
+
+
+def _read_pandas(series: Any, subject: str) -> Series:
+    dtype = series.dtype
+    if isinstance(dtype, np.dtype) and dtype.kind != "O":
+        return _read_array(series.to_numpy(), subject)
+    if dtype.name == "category":
+        return Coded(series.array.codes, dtype.categories.tolist(), bool(dtype.ordered))
+    if is_from("pandas", "ArrowDtype", dtype):
+        return _read_arrow(series.array.__arrow_array__(), subject)
+    if dtype.kind != "O":
+        return _read_typed(series, subject)
+    try:
+        codes, distinct = series.array.factorize()
+    except TypeError:
+        raise nested_cells(subject) from None
+    return (Coded if dtype.type is str else Objects)(codes, distinct.tolist())
+
+
+def _read_polars(series: Any, subject: str) -> Series:
+    polars = sys.modules["polars"]
+    ordered = series.dtype == polars.Enum
+    if series.dtype in (polars.String, polars.Categorical):
+        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
+    elif not ordered:
+        return _read_typed(series, subject)
+    codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
+    return Coded(codes, series.dtype.categories.to_list(), ordered)
+
+
+def _read_arrow(array: Any, subject: str) -> Series:
+    arrow = sys.modules["pyarrow"]
+    if isinstance(array, arrow.Array):
+        array = arrow.chunked_array([array])
+    if array.type in (arrow.string(), arrow.large_string(), arrow.string_view()):
+        array = array.dictionary_encode()
+    elif not arrow.types.is_dictionary(array.type):
+        return _read_typed(array, subject)
+    array = array.combine_chunks()
+    codes = array.indices.cast(arrow.int32()).fill_null(-1).to_numpy()
+    return Coded(codes, array.dictionary.to_pylist(), array.type.ordered)
+
+
+def _read_typed(native: Any, subject: str) -> Series:
+    """Any library's column of something other than text or categories."""
+    import narwhals as nw
+
+    series = nw.from_native(native, series_only=True)
+    dtype = series.dtype
+    if dtype == nw.Boolean:
+        return Coded(series.cast(nw.Int8).fill_null(-1).to_numpy(), (False, True))
+    if isinstance(dtype, nw.Datetime) and dtype.time_zone:
+        series = series.dt.convert_time_zone("UTC").dt.replace_time_zone(None)
+    if dtype.is_float() or dtype in (nw.Date, nw.Datetime, nw.Duration):
+        return _read_array(series.to_numpy(), subject)
+    if dtype.is_integer() and dtype not in (nw.Int128, nw.UInt128):
+        numbers: NDArray[Any] = series.to_numpy()  # Floats, if a cell is missing.
+        if numbers.dtype.kind in "iu" or not may_be_rounded(numbers):
+            return numbers
+    return _read_list(series.to_list(), subject)

@@ -1,0 +1,171 @@
+"""Opens a table of any kind: its size, its column names, and its columns on request."""
+
+import sys
+from collections.abc import Callable, Mapping, Sequence
+from itertools import chain
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.dataset import Cells
+from hornbeam.data.limits import MAX_SPARSE_CELLS, check_limit, check_table_size
+from hornbeam.data.series import exact_numbers, is_from, may_be_rounded
+from hornbeam.errors import InputError
+
+FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+
+_ONE_DIMENSION = (
+    "The table must have rows and columns, but has one dimension. Reshape your data: pass [row] "
+    "for a single row, or array.reshape(-1, 1) for a single column."
+)
+
+
+class Table(NamedTuple):
+    n_rows: int
+    n_columns: int
+    names: list[str] | None
+    # A column by its position, in a form that `read_series` takes.
+    column: Callable[[int], Any]
+    # The whole table as it stands, if it holds only plain numbers. Copies only where it must.
+    numbers: Callable[[], Cells | None] = lambda: None
+
+
+def open_table(X: Any) -> Table:
+    if isinstance(X, np.ndarray):
+        return _open_array(X)
+    if isinstance(X, list | tuple):
+        return _open_rows(X)
+    if isinstance(X, Mapping):
+        return _open_rows([X]) if is_one_row(X) else _open_columns(X)
+    if is_from("pandas", "DataFrame", X):
+        return _open_pandas(X)
+    if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
+        n_cells = X.shape[0] * X.shape[-1]
+        advice = "Select fewer columns, or pass categories as text rather than one-hot encoded."
+        check_limit(n_cells, MAX_SPARSE_CELLS, "The sparse matrix", "cells", advice)
+        return _open_array(X.toarray(order="F"))
+    return _open_other(X)
+
+
+def is_one_row(X: Mapping[Any, Any]) -> bool:
+    """Whether a dict holds cells rather than columns."""
+    return all(isinstance(cell, str | bytes) or not hasattr(cell, "__len__") for cell in X.values())
+
+
+def _open_array(array: NDArray[Any]) -> Table:
+    if array.dtype.names:
+        return _open_columns({name: array[name] for name in array.dtype.names})
+    if array.ndim == 1:
+        raise InputError(_ONE_DIMENSION)
+    if array.ndim != 2:
+        raise InputError(f"The table must have two dimensions, but has shape {array.shape}.")
+    check_table_size(*array.shape)
+    if is_from("numpy.ma", "MaskedArray", array):
+        return Table(len(array), array.shape[1], None, lambda index: array[:, index])
+    array = np.asarray(array)
+    return Table(
+        len(array), array.shape[1], None, lambda index: array[:, index], lambda: _as_cells(array)
+    )
+
+
+def _as_cells(array: NDArray[Any]) -> Cells | None:
+    if array.dtype in FLOATS and array.flags.aligned:
+        return array
+    if array.dtype.kind in "iu" and not may_be_rounded(array):
+        return array.astype(np.float64, order="F")
+    return None
+
+
+def _open_rows(rows: Sequence[Any]) -> Table:
+    if not rows:
+        return Table(0, 0, None, lambda index: [])
+    if isinstance(rows[0], Mapping):
+        if not all(isinstance(row, Mapping) for row in rows):
+            raise InputError("Some rows of the table are dicts and some are not.")
+        keys = list(dict.fromkeys(chain.from_iterable(rows)))
+        names = [str(key) for key in keys]
+        return Table(len(rows), len(keys), names, lambda at: [row.get(keys[at]) for row in rows])
+    width = _common_width(rows)
+
+    def numbers() -> Cells | None:
+        cells = list(chain.from_iterable(rows))
+        if not set(map(type, cells)) <= {int, float, np.float64, np.float32, np.int64}:
+            return None
+        flat = exact_numbers(cells)
+        return None if flat is None else flat.reshape(len(rows), width)
+
+    if not isinstance(rows[0], list | tuple | np.ndarray):
+        rows = [list(row) for row in rows]
+    names = list(getattr(rows[0], "_fields", ()))  # Named tuples.
+    return Table(len(rows), width, names or None, lambda at: [row[at] for row in rows], numbers)
+
+
+def _common_width(rows: Sequence[Any]) -> int:
+    if any(
+        issubclass(kind, str | bytes | Mapping) or not hasattr(kind, "__len__")
+        for kind in set(map(type, rows))
+    ):
+        raise InputError(_ONE_DIMENSION)
+    width = len(rows[0])
+    if len(set(map(len, rows))) > 1:
+        odd = next(index for index, row in enumerate(rows) if len(row) != width)
+        raise InputError(
+            f"The rows differ in length: row 0 has {width} cells and row {odd} has "
+            f"{len(rows[odd])}."
+        )
+    return width
+
+
+def _open_columns(table: Mapping[Any, Any]) -> Table:
+    names, columns = [str(name) for name in table], list(table.values())
+    for name, column in zip(names, columns, strict=True):
+        if isinstance(column, str | bytes | Mapping) or not hasattr(column, "__len__"):
+            raise InputError(f"Column {name!r} must be a list or an array, as the others are.")
+        if len(column) != len(columns[0]):
+            raise InputError(
+                f"The columns differ in length: {names[0]!r} has {len(columns[0])} cells and "
+                f"{name!r} has {len(column)}."
+            )
+    return Table(len(columns[0]), len(names), names, columns.__getitem__)
+
+
+def _open_pandas(frame: Any) -> Table:
+    labels = frame.columns.tolist()
+    names = None if labels == list(range(len(labels))) else [str(label) for label in labels]
+    repeats = not frame.columns.is_unique
+
+    def column(index: int) -> Any:
+        return frame.iloc[:, index] if repeats else frame[labels[index]]
+
+    def numbers() -> Cells | None:
+        all_floats = all(dtype in FLOATS for dtype in set(frame.dtypes.tolist()))
+        return _as_cells(frame.to_numpy()) if all_floats else None
+
+    return Table(len(frame), len(labels), names, column, numbers)
+
+
+def _open_other(X: Any) -> Table:
+    import narwhals as nw
+
+    if is_from("pyarrow", "RecordBatch", X):
+        X = sys.modules["pyarrow"].table(X)
+    frame = nw.from_native(X, pass_through=True)
+    if isinstance(frame, nw.LazyFrame):
+        raise InputError("The table is a lazy frame: collect it first.")
+    if not isinstance(frame, nw.DataFrame):
+        if not hasattr(X, "__array__"):
+            raise InputError(
+                "The table must be a data frame, an array, a list of rows or a dict of columns, "
+                f"not {type(X).__name__}."
+            )
+        return _open_array(np.asarray(X))
+    names = frame.columns
+
+    def numbers() -> Cells | None:
+        all_floats = all(dtype.is_float() for dtype in frame.schema.values())
+        return _as_cells(frame.to_numpy()) if all_floats else None
+
+    return Table(
+        len(frame), len(names), names, lambda at: frame.get_column(names[at]).to_native(), numbers
+    )

@@ -1,0 +1,137 @@
+"""Encodes what comes with each row besides its cells: a label or a number, and a weight."""
+
+from collections.abc import Mapping
+from decimal import Decimal
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.cells import encode_series
+from hornbeam.data.limits import MAX_CLASSES, check_limit
+from hornbeam.data.series import Coded, Objects, Series, as_coded, read_series
+from hornbeam.data.tables import open_table
+from hornbeam.data.values import Codebook, as_number, in_order, in_row, is_missing, unwrapped
+from hornbeam.errors import InputError
+from hornbeam.tree.schema import Kind, Target
+
+_SUBJECT = "The target"
+# Squares and their sums over many rows must stay finite.
+_LARGEST_MAGNITUDE = 1e100
+
+
+def learn_target(
+    y: Any, n_rows: int, name: str | None, *, regression: bool
+) -> tuple[Target, NDArray[Any]]:
+    y, own_name = _single_column(y)
+    name = name or own_name or "y"
+    series = _read(y, n_rows, _SUBJECT)
+    if regression:
+        return Target(name), _numbers(series, _SUBJECT)
+    if isinstance(series, np.ndarray) and series.dtype.kind in "biu":
+        coded = as_coded(series)
+        _check_class_count(len(coded.categories))
+        return Target(name, tuple(coded.categories), series.dtype.name), coded.codes.astype("i4")
+    coded = as_coded(series)
+    labels = [unwrapped(label) for label in coded.present() if not is_missing(label)]
+    if isinstance(coded, Objects):
+        _check_whole(labels)
+    _check_class_count(len(labels))
+    classes = in_order(dict.fromkeys(labels))
+    return Target(name, classes, _label_dtype(y, series, classes)), _indices(coded, classes)
+
+
+def encode_target(target: Target, y: Any, n_rows: int) -> NDArray[Any]:
+    """A label that is not among the target's classes becomes -1."""
+    series = _read(_single_column(y)[0], n_rows, _SUBJECT)
+    if target.classes is None:
+        return _numbers(series, _SUBJECT)
+    return _indices(as_coded(series), target.classes)
+
+
+def encode_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+    if sample_weight is None:
+        return None
+    if isinstance(sample_weight, int | float | np.number):
+        sample_weight = np.full(n_rows, sample_weight)
+    weight = _numbers(_read(sample_weight, n_rows, "sample_weight"), "sample_weight")
+    if n_rows and weight.min() < 0:
+        raise InputError(f"sample_weight is negative {in_row(np.argmax(weight < 0))}.")
+    if n_rows and not weight.any():
+        raise InputError("sample_weight is zero in every row.")
+    return weight
+
+
+def _single_column(y: Any) -> tuple[Any, str | None]:
+    """The target and its name, out of a table of one column if it came as such."""
+    if y is None:
+        raise InputError("Fitting requires y to be passed, but the target y is None.")
+    if isinstance(y, str):
+        raise InputError(f"y must hold the target's value for each row, not be the text {y!r}.")
+    nested = isinstance(y, list) and len(y) > 0 and isinstance(y[0], list | np.ndarray)
+    if not (nested or isinstance(y, Mapping) or len(getattr(y, "shape", ())) == 2):
+        name = getattr(y, "name", None)
+        return y, name if isinstance(name, str) else None
+    table = open_table(y)
+    if table.n_columns != 1:
+        raise InputError(f"The target must be one column, but has {table.n_columns}.")
+    return table.column(0), table.names[0] if table.names else None
+
+
+def _read(values: Any, n_rows: int, subject: str) -> Series:
+    series = read_series(values, subject)
+    if len(series) != n_rows:
+        raise InputError(f"{subject} has {len(series):,} values, but the table {n_rows:,} rows.")
+    return series
+
+
+def _numbers(series: Series, subject: str) -> NDArray[np.float64]:
+    encoded = encode_series(series, Kind.NUMBER, as_number, subject)
+    numbers = np.require(encoded, np.float64, ("C", "A", "W"))
+    sound = np.abs(numbers) <= _LARGEST_MAGNITUDE
+    if not sound.all():
+        row = np.argmin(sound)
+        fault = "infinite" if np.isinf(numbers[row]) else f"beyond {_LARGEST_MAGNITUDE:g}"
+        fault = "missing" if np.isnan(numbers[row]) else fault
+        raise InputError(f"{subject} is {fault} {in_row(row)}.")
+    return numbers
+
+
+def _indices(coded: Coded, classes: tuple[Any, ...]) -> NDArray[np.int32]:
+    codebook = Codebook(classes)
+    indices = encode_series(coded, Kind.CATEGORY, lambda v: codebook.code(unwrapped(v)), _SUBJECT)
+    missing = np.isnan(indices)
+    if missing.any():
+        raise InputError(f"{_SUBJECT} is missing {in_row(np.argmax(missing))}.")
+    return indices.astype(np.int32)
+
+
+def _check_whole(labels: list[Any]) -> None:
+    for label in labels:
+        if isinstance(label, complex):
+            raise InputError("The target holds complex numbers. Complex data not supported.")
+        if isinstance(label, float | Decimal) and not float(label).is_integer():
+            if abs(label) == float("inf"):
+                raise InputError("The target holds an infinite value.")
+            raise InputError(
+                f"The target holds the fraction {label}, so it looks continuous. Use regression, "
+                "or give the labels as text if they are classes."
+            )
+
+
+def _check_class_count(count: int) -> None:
+    advice = "If it is a quantity, use regression."
+    check_limit(count, MAX_CLASSES, _SUBJECT, "classes", advice)
+
+
+def _label_dtype(y: Any, series: Series, classes: tuple[Any, ...]) -> str:
+    if isinstance(series, np.ndarray):
+        return series.dtype.name
+    if isinstance(y, np.ndarray) and y.dtype.kind in "SU":
+        return str(y.dtype)
+    types = set(map(type, classes))
+    if types == {bool}:
+        return "bool"
+    if types == {int} and -(2**63) <= classes[0] <= classes[-1] < 2**63:
+        return "int64"
+    return "float64" if types == {float} else "object"

@@ -1,0 +1,195 @@
+"""Refuses settings that are out of range or have no meaning together, and normalises the rest."""
+
+import math
+from collections.abc import Iterable, Mapping
+from dataclasses import replace
+from numbers import Integral, Real
+from typing import Any, NoReturn
+
+import numpy as np
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.data.kinds import find_columns
+from hornbeam.data.values import in_row
+from hornbeam.errors import InputError
+from hornbeam.grow.algorithms import ALGORITHMS
+from hornbeam.grow.costs import read_cost_matrix, weigh_classes
+from hornbeam.grow.settings import Settings
+from hornbeam.tree.schema import Kind, Schema
+
+CLASS_CRITERIA = ("gini", "entropy", "log_loss")
+REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
+PRUNERS = ("auto", "cv", "reduced_error", "pessimistic", None)
+SEARCHES = ("greedy",)
+
+
+def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
+    """The settings as the grower takes them, and the data with class weights folded in.
+
+    `criterion` and `min_samples_leaf` are filled in from the algorithm, `monotonic_cst` becomes an
+    int per column, `cost_matrix` an array [true, predicted], and `class_weight` None. Shares of
+    the rows stay shares, since each fold has its own number of rows.
+    """
+    _check_choice("algorithm", settings.algorithm, tuple(ALGORITHMS))
+    _check_choice("prune", settings.prune, PRUNERS)
+    _check_choice("search", settings.search, SEARCHES)
+    if settings.time_limit is not None:
+        raise InputError('time_limit has no meaning with search="greedy".')
+    _check_ranges(settings, len(data.schema.columns))
+    _check_pruning(settings)
+    criterion = _criterion(settings, data.schema)
+    if data.schema.is_regression:
+        _check_regression(settings, data)
+    leaf = settings.min_samples_leaf
+    changes: dict[str, Any] = {
+        "criterion": criterion,
+        "min_samples_leaf": leaf or ALGORITHMS[settings.algorithm].min_samples_leaf,
+        "monotonic_cst": _directions(settings, data.schema),
+        "cost_matrix": read_cost_matrix(settings.cost_matrix, data.schema.target),
+        "class_weight": None,
+    }
+    # NumPy's scalars, as a grid search makes them, would each compile a kernel of their own.
+    plain = {
+        k: v.item() if isinstance(v, np.generic) else v
+        for k, v in (vars(settings) | changes).items()
+    }
+    if settings.class_weight is not None:
+        data = replace(data, weight=weigh_classes(settings.class_weight, data))
+    return Settings(**plain), data
+
+
+def _refuse(name: str, value: Any, expected: str) -> NoReturn:
+    raise InputError(f"{name} must be {expected}, not {value!r}.")
+
+
+def _check_choice(name: str, value: Any, choices: tuple[str | None, ...], when: str = "") -> None:
+    if not (value is None or isinstance(value, str)) or value not in choices:
+        _refuse(name, value, f"one of {', '.join(map(repr, choices))}{when}")
+
+
+def _is_whole(value: Any, least: float, most: float = math.inf) -> bool:
+    whole = type(value) is int or (isinstance(value, Integral) and not isinstance(value, bool))
+    return whole and bool(least <= value <= most)
+
+
+def _is_number(value: Any, most: float = math.inf) -> bool:
+    """Whether it is a finite number from 0 to `most`."""
+    real = type(value) is float or (isinstance(value, Real) and not isinstance(value, bool))
+    return real and bool(0 <= value <= most) and math.isfinite(value)
+
+
+def _is_share(value: Any) -> bool:
+    return isinstance(value, float | np.floating) and bool(0 < value <= 1)
+
+
+def _check_ranges(settings: Settings, n_columns: int) -> None:
+    for name, least in (("max_depth", 0), ("max_leaf_nodes", 2)):
+        value = getattr(settings, name)
+        if value is not None and not _is_whole(value, least):
+            _refuse(name, value, f"None or a whole number of at least {least}")
+    split, leaf = settings.min_samples_split, settings.min_samples_leaf
+    if not (_is_whole(split, 2) or _is_share(split)):
+        _refuse("min_samples_split", split, "a whole number of at least 2 or a share in (0, 1]")
+    if not (leaf is None or _is_whole(leaf, 1) or (_is_share(leaf) and leaf < 1)):
+        _refuse("min_samples_leaf", leaf, "a whole number of at least 1 or a share in (0, 1)")
+    if not _is_number(settings.min_weight_fraction_leaf, 0.5):
+        _refuse("min_weight_fraction_leaf", settings.min_weight_fraction_leaf, "from 0 to 0.5")
+    if not _is_number(settings.min_impurity_decrease):
+        _refuse("min_impurity_decrease", settings.min_impurity_decrease, "a number of at least 0")
+    if not (settings.ccp_alpha is None or _is_number(settings.ccp_alpha)):
+        _refuse("ccp_alpha", settings.ccp_alpha, "None or a number of at least 0")
+    features = settings.max_features
+    named = features is None or (isinstance(features, str) and features in ("sqrt", "log2"))
+    if not (named or _is_whole(features, 1, n_columns) or _is_share(features)):
+        expected = f'a number of columns from 1 to {n_columns}, a share in (0, 1], "sqrt" or "log2"'
+        _refuse("max_features", features, expected)
+    if not (settings.n_jobs is None or (_is_whole(settings.n_jobs, -math.inf) and settings.n_jobs)):
+        _refuse("n_jobs", settings.n_jobs, "None or a whole number other than 0")
+    seed = settings.random_state
+    if not (
+        seed is None
+        or _is_whole(seed, 0)
+        or isinstance(seed, np.random.RandomState | np.random.Generator)
+    ):
+        _refuse("random_state", seed, "None, a whole number of at least 0 or a NumPy generator")
+
+
+def _check_pruning(settings: Settings) -> None:
+    prune, cv = settings.prune, settings.cv
+    if settings.ccp_alpha is not None and prune not in ("auto", None):
+        raise InputError(f"ccp_alpha fixes the level of pruning, so prune cannot be {prune!r}.")
+    if cv is None:
+        return
+    splitter = not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
+    if not (splitter or _is_whole(cv, 2)):
+        _refuse("cv", cv, "at least 2 folds, a splitter or a list of (train, test) rows")
+
+
+def _criterion(settings: Settings, schema: Schema) -> str:
+    criterion, own = settings.criterion, ALGORITHMS[settings.algorithm].criterion
+    if criterion is None:
+        return "squared_error" if schema.is_regression else own
+    if schema.is_regression:
+        _check_choice("criterion", criterion, REGRESSION_CRITERIA, " for regression")
+        return criterion
+    _check_choice("criterion", criterion, CLASS_CRITERIA, " for classification")
+    criterion = "entropy" if criterion == "log_loss" else criterion
+    if settings.algorithm != "cart" and criterion != own:
+        raise InputError(
+            f"criterion={criterion!r} has no meaning with algorithm={settings.algorithm!r}, "
+            f"which is defined by {own}."
+        )
+    return criterion
+
+
+def _check_regression(settings: Settings, data: Dataset) -> None:
+    for name, given in (
+        (f"algorithm={settings.algorithm!r}", settings.algorithm != "cart"),
+        ("prune='pessimistic'", settings.prune == "pessimistic"),
+        ("class_weight", settings.class_weight is not None),
+        ("cost_matrix", settings.cost_matrix is not None),
+    ):
+        if given:
+            raise InputError(f"{name} is for classification, and has no meaning in regression.")
+    if settings.criterion == "poisson":
+        if data.target.min() < 0:
+            row = in_row(np.argmax(data.target < 0))
+            raise InputError(
+                f"criterion='poisson' is for counts, but the target is negative {row}."
+            )
+        if not (data.target if data.weight is None else data.target * data.weight).any():
+            raise InputError("criterion='poisson' needs a target that is not zero in every row.")
+
+
+def _directions(settings: Settings, schema: Schema) -> tuple[int, ...] | None:
+    given, columns = settings.monotonic_cst, schema.columns
+    if given is None:
+        return None
+    if isinstance(given, str) or not isinstance(given, Iterable):
+        _refuse("monotonic_cst", given, "a list with an entry per column or a dict by column name")
+    if isinstance(given, Mapping) or hasattr(given, "to_dict"):
+        by_column = dict(given)
+        directions: list[Any] = [0] * len(columns)
+        positions = find_columns(by_column, [column.name for column in columns], "monotonic_cst")
+        for position, direction in zip(positions, by_column.values(), strict=True):
+            directions[position] = direction
+    else:
+        directions = list(given)
+    if len(directions) != len(columns):
+        raise InputError(f"monotonic_cst has {len(directions)} entries for {len(columns)} columns.")
+    for column, direction in zip(columns, directions, strict=True):
+        if not isinstance(direction, Real) or direction not in (-1, 0, 1):
+            _refuse(f"monotonic_cst for column {column.name!r}", direction, "-1, 0 or 1")
+        if direction and column.kind is Kind.CATEGORY:
+            raise InputError(
+                f"monotonic_cst has no meaning for column {column.name!r}, whose categories have "
+                "no order."
+            )
+    if not any(directions):
+        return None
+    if settings.algorithm != "cart":
+        raise InputError(f"monotonic_cst needs algorithm='cart', not {settings.algorithm!r}.")
+    n_classes = len(schema.target.classes or ())
+    if n_classes > 2:
+        raise InputError(f"monotonic_cst has no meaning for {n_classes} classes, only for two.")
+    return tuple(int(direction) for direction in directions)
