@@ -24,8 +24,11 @@ class SizeTable:
     error_name: str = ""
 
     def at_alpha(self, alpha: float) -> Tree:
-        return self.largest.pruned(self.collapse <= alpha)
+        # The slack lets an alpha that was worked out elsewhere, with other rounding, count.
+        return self.largest.pruned(self.collapse <= alpha * (1 + 1e-9))
 
     def at_leaves(self, max_leaves: int) -> Tree:
         """The largest tree of the table with at most so many leaves."""
+        if max_leaves >= self.largest.n_leaves:
+            return self.largest
         return self.at_alpha(float(self.alpha[np.argmax(self.leaves <= max_leaves)]))

@@ -1,0 +1,76 @@
+"""Cost-complexity pruning: the tree with the least risk + alpha * leaves, for every alpha."""
+
+import numpy as np
+
+from hornbeam.kernels.compiling import Floats, Longs
+from hornbeam.kernels.pruning import TOLERANCE, find_collapse_levels
+from hornbeam.tree.nodes import Tree
+
+
+def node_risks(tree: Tree, costs: Floats | None = None) -> Floats:
+    """Each node's impurity or, given costs, its expected cost, times its share of the weight."""
+    if costs is None:
+        per_weight = tree.impurity
+    else:
+        per_weight = np.einsum("ij,ij->i", tree.value, costs.T[tree.label])
+    return np.asarray(per_weight * (tree.weight / tree.weight[0]))
+
+
+def collapse_levels(tree: Tree, risks: Floats) -> Floats:
+    """For each node, the lowest alpha at which it is no longer split; 0 at a leaf."""
+    levels, gain, size = np.zeros((3, tree.n_nodes))
+    links = np.full((tree.n_nodes, 3), -1, np.int32)
+    find_collapse_levels(tree.parent, risks, levels, gain, size, links)
+    return np.asarray(levels.copy())
+
+
+def nested_trees(tree: Tree, risks: Floats) -> tuple[Floats, Floats, Longs]:
+    """Returns collapse levels with near-ties made equal, their distinct values, and the leaves
+    that are left at each."""
+    levels = collapse_levels(tree, risks)
+    splits = np.flatnonzero(tree.n_children)
+    splits = splits[np.argsort(levels[splits])]
+    ascending = np.concatenate(([0.0], levels[splits]))
+    is_new = np.concatenate(([True], ascending[1:] > ascending[:-1] * (1 + TOLERANCE)))
+    alphas, entry = ascending[is_new], np.cumsum(is_new)[1:] - 1
+    levels[splits] = alphas[entry]
+    lost = np.bincount(entry, tree.n_children[splits] - 1, len(alphas)).astype(np.int64)
+    return levels, alphas, tree.n_leaves - np.cumsum(lost)
+
+
+def pruning_path(tree: Tree, risks: Floats) -> tuple[Floats, Floats]:
+    """Alpha and the total risk, for the whole tree and after each weakest link is cut.
+
+    As in scikit-learn, links in different branches that tie each get an entry.
+    """
+    levels, _, _ = nested_trees(tree, risks)
+    is_link = ~tree.is_leaf
+    is_link[1:] &= levels[1:] < levels[tree.parent[1:]]
+    link = np.arange(tree.n_nodes)
+    for start, end in zip(tree.level_starts[1:], tree.level_starts[2:], strict=False):
+        span = slice(start, end)
+        link[span] = np.where(is_link[span], link[span], link[tree.parent[span]])
+    saved = np.where(tree.is_leaf, 0.0, risks - sum_over_children(tree, risks))
+    saved_by_link = np.bincount(link, saved, tree.n_nodes)[is_link]
+    order = np.argsort(levels[is_link], kind="stable")
+    totals = np.cumsum(np.concatenate(([risks[tree.is_leaf].sum()], saved_by_link[order])))
+    return np.concatenate(([0.0], levels[is_link][order])), totals
+
+
+def losses_by_alpha(tree: Tree, levels: Floats, losses: Floats, alphas: Floats) -> Floats:
+    """Sums each column of `losses` over the leaves of the tree pruned at each ascending alpha."""
+    # A node is a leaf from the first alpha that collapses it until its parent collapses too.
+    since = np.searchsorted(alphas * (1 + TOLERANCE), levels)
+    until = since[tree.parent]
+    until[0] = len(alphas)
+    ever = np.flatnonzero(since < until)
+    since, until, slots = since[ever], until[ever], len(alphas) + 1
+    changes = [
+        np.bincount(since, column, slots) - np.bincount(until, column, slots)
+        for column in losses[ever].T
+    ]
+    return np.asarray(np.maximum(np.cumsum(changes, axis=1)[:, :-1], 0))
+
+
+def sum_over_children(tree: Tree, values: Floats) -> Floats:
+    return np.bincount(tree.parent[1:], values[1:], tree.n_nodes).astype(np.float64)

@@ -1,0 +1,165 @@
+"""C4.5's pruning, which judges each leaf by an upper confidence limit on its errors."""
+
+import numpy as np
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.kernels import raising
+from hornbeam.kernels.compiling import Floats, Longs
+from hornbeam.kernels.pruning import mark_reduced_error
+from hornbeam.kernels.raising import CHILD, KEY, N_ROWS, OWNER, SAW_MISSING, TAKEN, TEST
+from hornbeam.prune.cost_complexity import node_risks
+from hornbeam.tree.nodes import LEAF, Tree
+
+
+def prune_pessimistic(
+    tree: Tree,
+    data: Dataset,
+    *,
+    criterion: str = "entropy",
+    costs: Floats | None = None,
+    branch_per_category: bool = True,
+    may_raise: bool = True,
+) -> Tree:
+    """Prunes a tree that was grown on exactly the rows of `data`."""
+    if data.weight is not None and not data.weight.all():
+        data = data.take(data.weight > 0)
+    mistakes = 1 - np.eye(tree.value.shape[1])
+    # Scaled so that the average mistake counts as one error.
+    scaled = mistakes if costs is None else costs * (mistakes.sum() / (costs * mistakes).sum())
+    tree = _collapse(tree, scaled)
+    if tree.n_nodes == 1:
+        return tree
+    weight = np.ones(data.n_rows) if data.weight is None else np.array(data.weight)
+    # Confidence comes from numbers of rows. Whole weights are that; others are only relative.
+    unit = 1.0 if (weight == np.rint(weight)).all() else float(weight.mean())
+    columns, column = np.unique(np.maximum(tree.column, 0), return_inverse=True)
+    job = raising.Job(
+        column.astype(np.int32),
+        tree.threshold,
+        tree.first_child,
+        tree.missing_branch,
+        tree.unseen_branch,
+        np.ascontiguousarray(data.cells[:, columns], np.float64),
+        np.array(data.target, np.int32),
+        weight / unit,
+        np.ascontiguousarray(scaled),
+        branch_per_category,
+    )
+    owner = np.repeat(np.arange(tree.n_nodes), np.diff(tree.route_start))
+    routes = np.column_stack(
+        (owner << 32 | tree.route_code, tree.first_child[owner] + tree.route_branch)
+    )
+    room = 2 * len(routes) + 16
+    while True:
+        edits = _blank_edits(tree, data.n_rows, len(routes), room)
+        if raising.prune_and_raise(job, edits, routes, may_raise):
+            break
+        room *= 4
+    if not may_raise:
+        return tree.pruned(edits.links[: tree.n_nodes, TEST] < 0)
+    return _rebuild(tree, edits, unit, criterion, scaled)
+
+
+def _collapse(tree: Tree, costs: Floats) -> Tree:
+    """Drops the subtrees that do no better than a leaf even on the training rows."""
+    risks, cut = node_risks(tree, costs), np.zeros(tree.n_nodes, np.bool_)
+    mark_reduced_error(
+        tree.parent, risks, risks * tree.is_leaf, False, True, np.zeros(tree.n_nodes), cut
+    )
+    return tree.pruned(cut)
+
+
+def _blank_edits(tree: Tree, n_rows: int, n_routes: int, room: int) -> raising.Edits:
+    n_nodes, n_slots = tree.n_nodes, tree.n_nodes + room
+    links = np.full((n_slots, 8), -1, np.int32)
+    links[:, [N_ROWS, raising.STATE, SAW_MISSING]] = 0
+    nodes = np.arange(n_nodes)
+    links[:n_nodes, TEST] = np.where(tree.is_leaf, -1, nodes)
+    links[:n_nodes, raising.FIRST_CHILD] = np.where(tree.is_leaf, -1, tree.first_child)
+    links[:n_nodes, OWNER] = tree.parent
+    has_next = tree.parent[:-1] == tree.parent[1:]
+    links[: n_nodes - 1, raising.NEXT_SIBLING] = np.where(has_next, nodes[1:], -1)
+    routes = np.zeros((2 * (n_routes + room) + 1, 3), np.int64)
+    routes[:, KEY] = -1
+    counts, tried = np.zeros((2, n_slots, tree.value.shape[1]))
+    next_row, moved = np.empty((2, n_rows), np.int32)
+    stack, scratch = np.empty((2, n_slots), np.int32)
+    used = np.array([n_nodes, n_routes], np.int64)
+    return raising.Edits(
+        links, counts, tried, np.zeros(n_slots), routes, used, next_row, moved, stack, scratch
+    )
+
+
+def _breadth_first(edits: raising.Edits, routes: Longs, n_nodes: int) -> tuple[Longs, Longs]:
+    """The slots that are left, in the order of a `Tree`, and how many children each has."""
+    links = edits.links
+    children = np.flatnonzero(links[:, N_ROWS])[1:]
+    owner = links[children, OWNER]
+    # A test that has gained branches puts them all in order of category again.
+    first_code = np.full(len(links), 2**32)
+    np.minimum.at(first_code, routes[:, CHILD], routes[:, KEY] & 0xFFFFFFFF)
+    has_gained = np.isin(owner, owner[children >= n_nodes])
+    children = children[np.lexsort((first_code[children] * has_gained, owner))]
+    count = np.bincount(owner, minlength=n_nodes + 1)  # The last entry serves the leaves' -1.
+    start = np.cumsum(count) - count
+    levels = [np.zeros(1, np.int64)]
+    while len(levels[-1]):
+        tests = links[levels[-1], TEST]
+        levels.append(children[_ranges(start[tests], count[tests])])
+    slots = np.concatenate(levels)
+    return slots, count[links[slots, TEST]]
+
+
+def _ranges(starts: Longs, lengths: Longs) -> Longs:
+    """The concatenation of range(start, start + length)."""
+    offsets: Longs = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
+    return offsets + np.arange(len(offsets))
+
+
+def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, costs: Floats) -> Tree:
+    routes = edits.routes[edits.routes[:, TAKEN] > 0]
+    routes = routes[np.argsort(routes[:, KEY])]
+    slots, n_children = _breadth_first(edits, routes, tree.n_nodes)
+    test, n_rows = edits.links[slots, TEST], edits.links[slots, N_ROWS].astype(np.int64)
+    splits = test >= 0
+    counts = edits.counts[slots]
+    total = counts.sum(axis=1)
+    value = counts / total[:, None]
+
+    first_child = np.cumsum(n_children) - n_children + 1
+    parent = np.repeat(np.arange(len(slots)), n_children)
+    branch_of_slot = np.zeros(len(edits.links), np.int32)
+    branch_of_slot[slots[1:]] = np.arange(1, len(slots)) - first_child[parent]
+    by_weight = np.lexsort((total[1:], parent)) + 1
+    heaviest = np.zeros(len(slots), np.int32)
+    heaviest[splits] = branch_of_slot[slots[by_weight[(first_child + n_children - 2)[splits]]]]
+    learnt = splits & (edits.links[test, SAW_MISSING] > 0)
+    missing_branch = heaviest.copy()
+    missing_branch[learnt] = branch_of_slot[(tree.first_child + tree.missing_branch)[test[learnt]]]
+
+    route_count = np.bincount(routes[:, KEY] >> 32, minlength=tree.n_nodes + 1)
+    routes = routes[_ranges((np.cumsum(route_count) - route_count)[test], route_count[test])]
+    has_same_rows = splits & (tree.n_rows[test] == n_rows)
+    return Tree(
+        column=np.where(splits, tree.column[test], np.int32(LEAF)),
+        threshold=np.where(splits, tree.threshold[test], np.nan),
+        n_children=n_children.astype(np.int32),
+        missing_branch=missing_branch,
+        unseen_branch=heaviest,
+        route_start=np.concatenate(([0], np.cumsum(route_count[test]))),
+        route_code=(routes[:, KEY] & 0xFFFFFFFF).astype(np.int32),
+        route_branch=branch_of_slot[routes[:, CHILD]],
+        n_rows=n_rows,
+        weight=total * unit,
+        impurity=_impurity(value, criterion),
+        value=value,
+        label=np.argmin(counts @ costs, axis=1).astype(np.int32),
+        rival_row=np.where(has_same_rows, tree.rival_row[test], np.int32(-1)),
+        rivals=tree.rivals,
+    )
+
+
+def _impurity(shares: Floats, criterion: str) -> Floats:
+    if criterion == "gini":
+        return np.asarray(1 - np.square(shares).sum(axis=1))
+    return np.asarray(0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1))

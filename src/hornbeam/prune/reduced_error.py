@@ -1,0 +1,42 @@
+"""Reduced-error pruning: cut whatever does not help on rows that the tree was not grown on."""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.errors import InputError
+from hornbeam.kernels.compiling import Flags, Floats, Ints
+from hornbeam.kernels.pruning import mark_reduced_error
+from hornbeam.prune.losses import LOSS, Loss, node_losses
+from hornbeam.tree.nodes import Tree
+
+
+def reduced_error_cut(
+    tree: Tree,
+    nodes: Ints,
+    target: NDArray[Any],
+    weight: Floats | None = None,
+    *,
+    loss: Loss | None = None,
+    order: str = "bottom_up",
+    prune_ties: bool = True,
+) -> Flags:
+    """Marks the nodes to cut, for `Tree.pruned`.
+
+    `nodes` says where each validation row ends. That may be an inner node, which then predicts
+    for it. The loss is misclassification unless given. Among nodes that gain the same,
+    "best_first" cuts the one nearest the root.
+    """
+    if order not in ("bottom_up", "best_first"):
+        raise InputError(f"order must be 'bottom_up' or 'best_first', not {order!r}.")
+    as_leaf, stopping = (
+        node_losses(tree, loss or Loss(), nodes, target, weight, passing=passing)[:, LOSS].copy()
+        for passing in (True, False)
+    )
+    cut = np.zeros(tree.n_nodes, np.bool_)
+    best_first, best_below = order == "best_first", np.zeros(tree.n_nodes)
+    mark_reduced_error(
+        tree.parent, as_leaf, stopping, best_first, bool(prune_ties), best_below, cut
+    )
+    return cut & ~tree.is_leaf
