@@ -26,9 +26,9 @@ SEARCHES = ("greedy",)
 def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
     """The settings as the grower takes them, and the data with class weights folded in.
 
-    `criterion` and `min_samples_leaf` are filled in from the algorithm, `monotonic_cst` becomes an
-    int per column, `cost_matrix` an array [true, predicted], and `class_weight` None. Shares of
-    the rows stay shares, since each fold has its own number of rows.
+    `criterion` is filled in from the algorithm, `monotonic_cst` becomes an int per column,
+    `cost_matrix` an array [true, predicted], and `class_weight` None. Shares of the rows stay
+    shares, since each fold has its own number of rows.
     """
     _check_choice("algorithm", settings.algorithm, tuple(ALGORITHMS))
     _check_choice("prune", settings.prune, PRUNERS)
@@ -40,10 +40,8 @@ def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
     criterion = _criterion(settings, data.schema)
     if data.schema.is_regression:
         _check_regression(settings, data)
-    leaf = settings.min_samples_leaf
     changes: dict[str, Any] = {
         "criterion": criterion,
-        "min_samples_leaf": leaf or ALGORITHMS[settings.algorithm].min_samples_leaf,
         "monotonic_cst": _directions(settings, data.schema),
         "cost_matrix": read_cost_matrix(settings.cost_matrix, data.schema.target),
         "class_weight": None,
