@@ -1,0 +1,171 @@
+"""The tree as one SQL expression.
+
+Each test is true exactly for the rows that take its branch. For the others it may be false or
+NULL, which `WHEN` treats alike.
+"""
+
+import math
+from collections.abc import Callable, Iterator
+from functools import cache
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.errors import InputError
+from hornbeam.export.chains import Chain, interval_comparison, to_chain
+from hornbeam.export.sql_dialects import ALIASES, DIALECTS, Dialect
+from hornbeam.model.model import Model
+from hornbeam.model.paths import unanimous
+from hornbeam.tree.conditions import Condition, Interval, Members
+from hornbeam.tree.schema import Column, Kind
+from hornbeam.tree.values import portable, portable_column
+
+# SQL Server allows 10 levels of CASE and SQLite about 18. This leaves some for the caller's query.
+MAX_NESTING = 8
+
+
+def to_sql(
+    model: Model, dialect: str = "duckdb", output: str = "prediction", label: Any = None
+) -> str:
+    """`output` is "prediction", "leaf", or "probability" (of the class `label`)."""
+    spelling = _dialect(dialect)
+    answers, write_answer = _answers(model, spelling, output, label)
+    ends, first_leaf = unanimous(model.tree, answers)
+    tests = _column_tests(model, spelling)
+    write_answer = cache(write_answer)
+    answer_at = answers[first_leaf].tolist()
+
+    def arms(chain: Chain, guards: str, level: int) -> Iterator[str]:
+        """Recurses only as deep as chains nest."""
+        indent = "  " * level
+        for condition, inner in chain.arms:
+            test = guards + tests[condition.column].write(condition)
+            answer = write_answer(answer_at[inner.otherwise])
+            if 0 < inner.nesting <= MAX_NESTING - level:
+                yield f"{indent}WHEN {test} THEN CASE"
+                yield from arms(inner, "", level + 1)
+                yield f"{indent}  ELSE {answer}\n{indent}END"
+            else:
+                # Arms that would nest too deep join this CASE, each repeating the test.
+                yield from arms(inner, f"{test} AND ", level)
+                yield f"{indent}WHEN {test} THEN {answer}"
+
+    chain = to_chain(model, ends)
+    last = write_answer(answer_at[chain.otherwise])
+    sql = "\n".join(["CASE", *arms(chain, "", 1), f"  ELSE {last}", "END"]) if chain.arms else last
+    if "\0" in sql:
+        raise InputError("SQL cannot hold the NUL character in one of this model's column names.")
+    return sql
+
+
+def _dialect(name: str) -> Dialect:
+    key = str(name).lower()
+    if ALIASES.get(key, key) not in DIALECTS:
+        raise InputError(f"dialect must be one of {', '.join(DIALECTS)}, not {name!r}.")
+    return DIALECTS[ALIASES.get(key, key)]
+
+
+def _answers(
+    model: Model, dialect: Dialect, output: str, label: Any
+) -> tuple[NDArray[Any], Callable[[Any], str]]:
+    """Each node's answer as a number, and how to write that number."""
+    tree, classes = model.tree, model.schema.target.classes
+    if output not in ("prediction", "probability", "leaf"):
+        raise InputError(f"output must be 'prediction', 'probability' or 'leaf', not {output!r}.")
+    if output == "probability":
+        return tree.value[:, _class_index(classes, label)], dialect.double
+    if label is not None:
+        raise InputError("label chooses the class for output='probability', and has no use here.")
+    if output == "leaf":
+        return np.arange(tree.n_nodes), str
+    if classes is None:
+        return tree.value[:, 0], dialect.double
+    kind, labels = portable(classes)
+    return tree.label, lambda index: _literal(dialect, kind, labels[index])
+
+
+def _class_index(classes: tuple[Any, ...] | None, label: Any) -> int:
+    if classes is None:
+        raise InputError("A regression tree has no probabilities.")
+    if label is None and len(classes) == 2:
+        return 1
+    # A label typed on the command line is text, whatever the classes are.
+    for spellings in (classes, [str(known) for known in classes]):
+        if label is not None and label in spellings:
+            return spellings.index(label)
+    shown = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
+    raise InputError(f"label must be one of the classes ({shown}), not {label!r}.")
+
+
+def _literal(dialect: Dialect, kind: Kind, value: Any) -> str:
+    if kind == Kind.NUMBER:
+        return str(value) if isinstance(value, int) else dialect.double(value)
+    if kind == Kind.BOOLEAN:
+        return dialect.booleans[value]
+    if kind == Kind.CATEGORY:
+        return dialect.text(value)
+    return (dialect.date if kind == Kind.DATE else dialect.datetime_value).format(value)
+
+
+class _ColumnTests:
+    """Writes the conditions on one column."""
+
+    def __init__(self, column: Column, dialect: Dialect) -> None:
+        self.dialect = dialect
+        self.kind, self.categories = portable_column(column)
+        name = dialect.name(column.name)
+        is_code = column.is_coded and self.kind == Kind.NUMBER
+        template = dialect.code_operand if is_code else dialect.operands.get(self.kind, "{0}")
+        self.operand = template.format(name)
+        self.nullable = name if self.kind == Kind.CATEGORY else self.operand
+        self.is_nan = dialect.is_nan and self.kind == Kind.NUMBER and dialect.is_nan.format(name)
+        self.bound = cache(self._bound)
+
+    def _bound(self, value: Any) -> str:
+        if self.kind == Kind.DATETIME:
+            return self.dialect.datetime_bound(value)
+        if self.kind == Kind.CATEGORY:
+            value += self.dialect.text_end
+        return _literal(self.dialect, self.kind, value)
+
+    def write(self, condition: Condition) -> str:
+        if isinstance(condition, Interval):
+            test = interval_comparison(self.kind, condition, self.bound)
+            passes_nan = condition.high == math.inf
+        else:
+            test, passes_nan = self._membership(condition), condition.negated
+        if test is not None:
+            test = f"{self.operand} {test}" if test else f"{self.nullable} IS NOT NULL"
+        if condition.missing:
+            parts = [part for part in (test, f"{self.nullable} IS NULL", self.is_nan) if part]
+            return parts[0] if len(parts) == 1 else f"({' OR '.join(parts)})"
+        if test is None:
+            return "1 = 0"
+        # Most engines that have NaN rank it above every number.
+        return f"{test} AND NOT ({self.is_nan})" if passes_nan and self.is_nan else test
+
+    def _membership(self, members: Members) -> str | None:
+        """As `interval_comparison`."""
+        values = [self.bound(self.categories[code]) for code in sorted(members.codes)]
+        if not values:
+            return "" if members.negated else None
+        if len(values) == 1:
+            return f"{'<>' if members.negated else '='} {values[0]}"
+        return f"{'NOT IN' if members.negated else 'IN'} ({', '.join(values)})"
+
+
+def _column_tests(model: Model, dialect: Dialect) -> dict[int, _ColumnTests]:
+    columns = model.schema.columns
+    used = np.unique(model.tree.column[~model.tree.is_leaf]).tolist()
+    if dialect.folds_names:
+        spellings: dict[str, list[str]] = {}
+        for column in columns:
+            spellings.setdefault(column.name.lower(), []).append(column.name)
+        for index in used:
+            if len(alike := spellings[columns[index].name.lower()]) > 1:
+                raise InputError(
+                    f"This engine cannot tell the columns {alike[0]!r} and {alike[1]!r} apart. "
+                    "Rename one and fit again."
+                )
+    return {index: _ColumnTests(columns[index], dialect) for index in used}

@@ -1,0 +1,189 @@
+"""How each SQL engine spells names and values, and what makes it compare them as `predict` does."""
+
+import math
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, field
+from datetime import datetime
+from decimal import Decimal
+from fractions import Fraction
+
+from hornbeam.tree.schema import Kind
+from hornbeam.tree.values import microseconds
+
+_ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {ord("\\"): "\\\\"}
+
+
+def _enclosed(opening: str, closing: str) -> Callable[[str], str]:
+    return lambda text: opening + text.replace(closing, closing * 2) + closing
+
+
+def _escaped(quote: str, also: str = "") -> Callable[[str], str]:
+    """For engines in which a backslash starts an escape."""
+    table = _ESCAPES | {ord(quote): "\\" + quote} | {ord(c): f"\\u{ord(c):04x}" for c in also}
+    return lambda text: quote + text.translate(table) + quote
+
+
+_plain_name = _enclosed('"', '"')
+_plain_text = _enclosed("'", "'")
+
+
+def _postgres_text(text: str) -> str:
+    # An E string means the same whatever standard_conforming_strings is.
+    return _plain_text(text) if _is_tame(text) else "E" + _plain_text(text.translate(_ESCAPES))
+
+
+def _mysql_text(text: str) -> str:
+    # Hexadecimal means the same with and without NO_BACKSLASH_ESCAPES.
+    return "_utf8mb4 " + (_plain_text(text) if _is_tame(text) else f"X'{text.encode().hex()}'")
+
+
+def _is_tame(text: str) -> bool:
+    return not re.search(r"[\x00-\x1f\\]", text)
+
+
+def _spliced(prefix: str, character: str, plus: str) -> Callable[[str], str]:
+    """Keeps control characters out of strings, as shells and editors change line ends."""
+
+    def write(text: str) -> str:
+        pieces = re.split(r"([\x00-\x1f])", text)
+        parts = [
+            f"{character}({ord(piece)})" if index % 2 else prefix + _plain_text(piece)
+            for index, piece in enumerate(pieces)
+        ]
+        return parts[0] if len(parts) == 1 else f"({plus.join(parts)})"
+
+    return write
+
+
+def _with_exponent(number: float) -> str:
+    """Without an exponent, most engines would read a decimal rather than a double."""
+    text = repr(number)
+    return text if "e" in text else text.removesuffix(".0") + "e0"
+
+
+def _sqlite_double(number: float) -> str:
+    """SQLite can misread a decimal by its last bit, so all but safe ones become exact fractions.
+
+    A safe decimal's digits and power of ten are both exact doubles, and it is not so near halfway
+    between two doubles that rounding twice could matter.
+    """
+    text = repr(number)
+    written = Decimal(text)
+    _, digits, exponent = written.as_tuple()
+    if len(digits) <= 15 and -18 <= int(exponent) <= 0:
+        gap = abs(number) - math.nextafter(abs(number), -math.inf)
+        if abs(Fraction(written) - Fraction(number)) <= 0.49 * gap:
+            return text
+    mantissa, power = math.frexp(number)
+    whole, power = int(mantissa * 2**53), power - 53
+    steps, rest = divmod(abs(power), 62)
+    factors = [f"{whole}.0", *[str(2**62)] * steps, str(2**rest)]
+    return "(" + (" / " if power < 0 else " * ").join(factors) + ")"
+
+
+def _moment(template: str) -> Callable[[datetime], str]:
+    return lambda moment: template.format(text=moment, count=microseconds(moment))
+
+
+@dataclass(frozen=True)
+class Dialect:
+    name: Callable[[str], str] = _plain_name
+    text: Callable[[str], str] = _plain_text
+    double: Callable[[float], str] = _with_exponent
+    booleans: tuple[str, str] = ("FALSE", "TRUE")
+    date: str = "DATE '{}'"
+    # A datetime as a value, and as what the operand of a datetime column is compared with.
+    datetime_value: str = "TIMESTAMP '{}'"
+    datetime_bound: Callable[[datetime], str] = "TIMESTAMP '{}'".format
+    # What stands for a column of each kind in a comparison, where its name alone will not do.
+    operands: dict[Kind, str] = field(default_factory=dict)
+    code_operand: str = "{0}"  # for categories that are numbers, which must keep every digit
+    # Ends both sides of a comparison of text, in an engine that ignores trailing spaces.
+    text_end: str = ""
+    is_nan: str | None = None
+    folds_names: bool = True  # whether quoted names that differ only in case are one name
+
+
+# SQLite holds a datetime as text. Its own functions would round that to milliseconds.
+_SQLITE_MICROSECONDS = (
+    "(strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
+    " + round(CAST('0' || substr({0}, 20, 7) AS REAL) * 1000000))"
+)
+
+DIALECTS = {
+    "duckdb": Dialect(
+        text=_spliced("", "chr", " || "),
+        datetime_bound=_moment("epoch_us(TIMESTAMP '{text}')"),
+        operands={Kind.DATETIME: "epoch_us({0})"},
+        is_nan="isnan({0})",
+    ),
+    "sqlite": Dialect(
+        # A name in double quotes that matches no column would be taken for a string.
+        name=_enclosed("`", "`"),
+        text=_spliced("", "char", " || "),
+        double=_sqlite_double,
+        booleans=("0", "1"),
+        date="'{}'",
+        datetime_value="'{}'",
+        datetime_bound=lambda moment: _sqlite_double(float(microseconds(moment))),
+        operands={
+            # `.import` stores numbers as text, and an empty cell as ''.
+            Kind.NUMBER: "CAST(NULLIF({0}, '') AS REAL)",
+            Kind.DATE: "date({0})",
+            Kind.DATETIME: _SQLITE_MICROSECONDS,
+            Kind.BOOLEAN: "(lower(NULLIF({0}, '')) IN ('1', '1.0', 'true'))",
+            Kind.CATEGORY: "{0} COLLATE BINARY",
+        },
+        code_operand="CAST(NULLIF({0}, '') AS NUMERIC)",
+    ),
+    "postgres": Dialect(
+        text=_postgres_text,
+        double=lambda number: f"{number!r}::float8",
+        # The offset counts against a column with a time zone, and is ignored against one without.
+        datetime_bound=_moment("'{text}+00'"),
+        operands={Kind.CATEGORY: '{0}::text COLLATE "C"'},
+        is_nan="{0} = 'NaN'::float8",
+        folds_names=False,
+    ),
+    "mysql": Dialect(
+        name=_enclosed("`", "`"),
+        text=_mysql_text,
+        operands={Kind.CATEGORY: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)"},
+    ),
+    "bigquery": Dialect(
+        name=_escaped("`"),
+        text=_escaped("'"),
+        datetime_value="DATETIME '{}'",
+        # A bare string takes the column's type, whether DATETIME or TIMESTAMP.
+        datetime_bound=_moment("'{text}'"),
+        is_nan="IS_NAN({0})",
+    ),
+    "snowflake": Dialect(
+        text=_escaped("'"),
+        double=lambda number: f"'{number!r}'::DOUBLE",
+        datetime_bound=_moment("{count}"),
+        operands={Kind.DATETIME: "DATE_PART(EPOCH_MICROSECOND, {0})"},
+        is_nan="{0}::DOUBLE = 'NaN'::DOUBLE",
+        folds_names=False,
+    ),
+    "spark": Dialect(
+        name=_enclosed("`", "`"),
+        # Spark replaces ${name} even inside a string.
+        text=_escaped("'", also="$"),
+        is_nan="isnan({0})",
+    ),
+    "tsql": Dialect(
+        name=_enclosed("[", "]"),
+        text=_spliced("N", "NCHAR", " + "),
+        booleans=("0", "1"),
+        date="CAST('{}' AS DATE)",
+        datetime_value="CAST('{}' AS DATETIME2)",
+        datetime_bound=_moment("CAST('{text}' AS DATETIME2)"),
+        operands={
+            Kind.CATEGORY: "(CAST({0} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2"
+        },
+        text_end="|",
+    ),
+}
+ALIASES = {"postgresql": "postgres", "mariadb": "mysql", "sqlserver": "tsql", "mssql": "tsql"}

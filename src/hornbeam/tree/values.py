@@ -1,0 +1,65 @@
+"""From encoded cells and thresholds back to plain values."""
+
+import math
+from collections.abc import Sequence
+from datetime import UTC, date, datetime, timedelta
+from decimal import Decimal
+from typing import Any
+
+from hornbeam.tree.schema import Column, Kind
+
+EPOCH = datetime(1970, 1, 1)
+_MICROSECOND = timedelta(microseconds=1)
+
+
+def decoded(column: Column, cell: float) -> Any:
+    """None for a missing cell. The cell must not be an unseen category."""
+    if math.isnan(cell):
+        return None
+    if column.is_coded:
+        return column.categories[int(cell)]
+    return cell if column.kind == Kind.NUMBER else _moment(column.kind, math.floor(cell))
+
+
+def last_at_most(kind: Kind, threshold: float) -> Any:
+    """The greatest number, date or datetime whose cell is at most a finite threshold."""
+    if kind == Kind.NUMBER:
+        return threshold
+    whole = math.floor(threshold)
+    # Centuries from 1970, several microseconds round to one cell.
+    halfway = (whole + math.floor(math.nextafter(threshold, math.inf))) // 2
+    return _moment(kind, halfway if float(halfway) <= threshold else max(whole, halfway - 1))
+
+
+def _moment(kind: Kind, whole: int) -> date:
+    if kind == Kind.DATE:
+        return EPOCH.date() + timedelta(whole)
+    # The last microseconds of the year 9999 round up to a cell beyond it.
+    return EPOCH + min(whole * _MICROSECOND, datetime.max - EPOCH)
+
+
+def microseconds(moment: datetime) -> int:
+    return (moment - EPOCH) // _MICROSECOND
+
+
+def portable(values: Sequence[Any]) -> tuple[Kind, list[Any]]:
+    """Categories or labels in one type that other systems have, and the kind of that type.
+
+    Values of other types, or of several, become text, whose kind is CATEGORY.
+    """
+    types = set(map(type, values))
+    if types == {bool}:
+        return Kind.BOOLEAN, list(values)
+    if types and types <= {int, float, Decimal} and all(map(math.isfinite, values)):
+        return Kind.NUMBER, [value if type(value) is int else float(value) for value in values]
+    if types == {date}:
+        return Kind.DATE, list(values)
+    if types == {datetime}:
+        in_utc = (value.astimezone(UTC) if value.tzinfo else value for value in values)
+        return Kind.DATETIME, [value.replace(tzinfo=None) for value in in_utc]
+    return Kind.CATEGORY, list(map(str, values))
+
+
+def portable_column(column: Column) -> tuple[Kind, list[Any]]:
+    """The kind of value that a column holds in another system, and its categories there."""
+    return portable(column.categories) if column.is_coded else (column.kind, [])

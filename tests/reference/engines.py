@@ -1,0 +1,142 @@
+"""Runs each export in its real engine, on rows of plain values."""
+
+import math
+import os
+import sqlite3
+from contextlib import closing
+from datetime import date, datetime, timedelta
+
+import duckdb
+import numpy as np
+import onnxruntime
+import psycopg
+import pyarrow as pa
+import pytest
+
+from hornbeam.export.onnx import to_onnx
+from hornbeam.export.python import to_python
+from hornbeam.export.sql import to_sql
+from hornbeam.tree.schema import Kind
+
+SQL_ENGINES = ("duckdb", "sqlite", "postgres")
+ENGINES = (*SQL_ENGINES, "python", "onnx")
+_SQL_TYPES = {
+    bool: "BOOLEAN",
+    int: "BIGINT",
+    float: "DOUBLE PRECISION",
+    np.float32: "REAL",
+    str: "TEXT",
+    date: "DATE",
+    datetime: "TIMESTAMP",
+}
+
+
+def plain_table(schema, cells):
+    """Columns of the values that the cells stand for, each in the narrowest type that holds it.
+
+    Missing doubles are None and NaN by turns.
+    """
+    table = {}
+    for column, encoded in zip(schema.columns, cells.T, strict=True):
+        present = encoded[~np.isnan(encoded)]
+        if column.is_coded:
+            unseen = "never seen" if isinstance(column.categories[0], str) else 77
+            convert = lambda cell, known=(*column.categories, unseen): known[int(cell)]  # noqa: E731
+        elif column.kind == Kind.DATE:
+            convert = lambda cell: date(1970, 1, 1) + timedelta(cell)  # noqa: E731
+        elif column.kind == Kind.DATETIME:
+            convert = lambda cell: datetime(1970, 1, 1) + timedelta(0, 0, int(cell))  # noqa: E731
+        elif abs(present).max() > 1e18:
+            convert = float
+        elif (present % 1 == 0).all():
+            convert = int
+        else:
+            convert = np.float32 if (present.astype(np.float32) == present).all() else float
+        values = [None if math.isnan(cell) else convert(cell) for cell in encoded.tolist()]
+        if _type_of(values) in (float, np.float32):
+            nan = _type_of(values)("nan")
+            values[::2] = [nan if value is None else value for value in values[::2]]
+        table[column.name] = values
+    return table
+
+
+def _type_of(values):
+    types = {type(value) for value in values if value is not None}
+    return float if len(types) != 1 else types.pop()
+
+
+def run_export(engine, model, table):
+    """The leaves, the predictions and, for classes, the rows of probabilities."""
+    classes = model.schema.target.classes or ()
+    if engine == "python":
+        module = {}
+        exec(to_python(model), module)
+        rows = [dict(zip(table, row, strict=True)) for row in zip(*table.values(), strict=True)]
+        shares = [list(module["predict_proba"](row).values()) if classes else [] for row in rows]
+        return list(map(module["apply"], rows)), list(map(module["predict"], rows)), shares
+    if engine == "onnx":
+        predictions, *shares, leaves = run_onnx(to_onnx(model, missing_text=""), model, table)
+        return leaves, predictions, shares[0] if classes else [[]] * len(leaves)
+    return by_output(run_sql(engine, all_expressions(model, engine), table))
+
+
+def all_expressions(model, dialect):
+    classes = model.schema.target.classes or ()
+    probabilities = [to_sql(model, dialect, "probability", label) for label in classes]
+    return [to_sql(model, dialect, "leaf"), to_sql(model, dialect), *probabilities]
+
+
+def by_output(rows):
+    return [row[0] for row in rows], [row[1] for row in rows], [list(row[2:]) for row in rows]
+
+
+def run_onnx(exported, model, table):
+    session = onnxruntime.InferenceSession(exported)
+    feed = {}
+    for column, wanted in zip(model.schema.columns, session.get_inputs(), strict=True):
+        values = table[wanted.name]
+        if wanted.type == "tensor(string)":
+            feed[wanted.name] = np.array(["" if v is None else str(v) for v in values], object)
+        elif wanted.type == "tensor(int64)":
+            unit = "D" if column.kind == Kind.DATE else "us"
+            feed[wanted.name] = np.array(values, f"M8[{unit}]").view(np.int64)
+        else:
+            feed[wanted.name] = np.array(values, np.float64)
+    return [output.tolist() for output in session.run(None, feed)]
+
+
+def connect(engine):
+    if engine == "postgres":
+        if "HORNBEAM_TEST_POSTGRES" not in os.environ:
+            pytest.skip("no PostgreSQL server: run the tests under .ci/with-postgres")
+        return closing(psycopg.connect(os.environ["HORNBEAM_TEST_POSTGRES"]))
+    return closing((duckdb if engine == "duckdb" else sqlite3).connect(":memory:"))
+
+
+def run_sql(engine, expressions, table):
+    table = {"position": list(range(len(next(iter(table.values())))))} | table
+    types = {name: _type_of(values) for name, values in table.items()}
+    columns = ['"' + name.replace('"', '""') + f'" {_SQL_TYPES[t]}' for name, t in types.items()]
+    values = [[float(v) if type(v) is np.float32 else v for v in vs] for vs in table.values()]
+    rows = list(zip(*values, strict=True))
+    with connect(engine) as database:
+        database.execute(f"CREATE TEMPORARY TABLE t ({', '.join(columns)})")
+        if engine == "duckdb":
+            database.from_arrow(pa.table(values, list(table))).insert_into("t")
+        elif engine == "sqlite":
+            rows = [[str(v) if isinstance(v, date) else v for v in row] for row in rows]
+            database.executemany(f"INSERT INTO t VALUES ({', '.join('?' * len(table))})", rows)
+        else:
+            with database.cursor().copy("COPY t FROM STDIN") as copy:
+                for row in rows:
+                    copy.write_row(row)
+        query = f"SELECT {', '.join(expressions)} FROM t ORDER BY position"
+        return database.execute(query).fetchall()
+
+
+def expected_outputs(model, leaves):
+    """As `run_export` gives them."""
+    tree, classes = model.tree, model.schema.target.classes
+    if classes is None:
+        return list(leaves), tree.value[leaves, 0].tolist(), [[]] * len(leaves)
+    return list(leaves), [classes[c] for c in tree.label[leaves]], tree.value[leaves].tolist()
