@@ -9,7 +9,7 @@ class Algorithm(NamedTuple):
     # Which column wins: the largest gain with ties to the first column; the same with ties to the
     # column that has more values; or the largest gain ratio among those of at least average gain.
     choice: Literal["gain", "gain_then_values", "gain_ratio"]
-    min_samples_leaf: int
+    min_pair_rows: int  # unless min_samples_leaf is given, two branches must hold so many rows
     pruner: str | None
 
 

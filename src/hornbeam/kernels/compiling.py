@@ -18,6 +18,9 @@ Ints = NDArray[np.int32]
 Longs = NDArray[np.int64]
 Flags = NDArray[np.bool_]
 
+# An index of this type spares the check for a negative one, which counts in hot loops.
+unsigned = cast(Callable[[Any], int], np.uint32)
+
 # Without Numba's runtime a kernel cannot allocate, but it compiles faster and its threads do not
 # fight over reference counts. Callers pass in all output and scratch arrays.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}

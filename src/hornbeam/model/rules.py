@@ -166,7 +166,7 @@ def _held_out_figures(
     # Imported here because it brings in Numba, which listing the rules does not need.
     from hornbeam.data.routing import find_leaves  # type: ignore[import-not-found, unused-ignore]
 
-    met, n_rules = rule_of[find_leaves(model.tree, data.cells)], len(predicted)
+    met, n_rules = rule_of[find_leaves(model.schema, model.tree, data.cells)], len(predicted)
     weight = np.ones(data.n_rows) if data.weight is None else data.weight
     rows, totals = np.bincount(met, minlength=n_rules), np.bincount(met, weight, n_rules)
 

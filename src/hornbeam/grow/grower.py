@@ -1,0 +1,217 @@
+"""Grows greedy trees on any rows of one table, which it sorts once."""
+
+import math
+from collections.abc import Callable, Iterable, Iterator
+from functools import cached_property
+from itertools import islice
+from threading import Event, get_ident
+
+import numpy as np
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.data.sorting import sort_columns
+from hornbeam.errors import InputError
+from hornbeam.grow import recipe
+from hornbeam.grow.assembly import assemble
+from hornbeam.grow.schedule import grow_all, grow_best_first
+from hornbeam.grow.settings import Settings
+from hornbeam.grow.workspace import Notes, Workspace
+from hornbeam.kernels import layout
+from hornbeam.kernels.compiling import Flags, Floats, Ints
+from hornbeam.kernels.layout import Entries, Rows
+from hornbeam.kernels.partitioning import select_rows
+from hornbeam.threads import map_on_threads, thread_count
+from hornbeam.tree.nodes import Tree
+
+Progress = Callable[[str, float], None]
+
+_CELLS_PER_THREAD = 10_000
+# Up to this size each thread grows a tree of its own, on its own copy of the entries.
+_MOST_CELLS_SIDE_BY_SIDE = 8_000_000
+_MOST_GROUP_SUMS = 1 << 28
+_NO_FLOATS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
+
+
+class Grower:
+    """`guard_levels` keeps columns of many categories from winning by chance, and `midpoints`
+    keeps each threshold halfway between its two values instead of shortening it."""
+
+    def __init__(
+        self,
+        data: Dataset,
+        settings: Settings,
+        *,
+        guard_levels: bool = False,
+        midpoints: bool = False,
+        progress: Progress | None = None,
+    ) -> None:
+        self.data, self.settings, self.midpoints = data, settings, midpoints
+        self.columns = recipe.column_plans(data.schema, settings, data.n_rows, guard_levels)
+        self.criterion = recipe.criterion_of(data.schema, settings)
+        self.n_threads = max(1, data.cells.size // _CELLS_PER_THREAD)
+        if self.n_threads > 1:
+            self.n_threads = min(self.n_threads, thread_count(settings.n_jobs))
+        self._progress = progress
+        self._seed = recipe.draw_seed(settings.random_state) if settings.max_features else 0
+        self._sorted: Entries | None = None
+        self._n_sums = len(data.schema.target.classes or (0,))
+        self._most_groups = self._count_groups()
+        self._weight, self._weight_unit = self._splitting_weights()
+
+    def grow(self, rows: Flags | None = None) -> Tree:
+        """The unpruned tree on the marked rows. Growing on all of them uses up the sort."""
+        space = self.workspace(rows, self.n_threads, in_place=True)
+        return self._grow(space, self.n_threads, self._reporter(0, 1))
+
+    def grow_each(self, masks: Iterable[Flags | None]) -> Iterator[Tree]:
+        """A tree for each mask, where None stands for all rows."""
+        listed = list(masks)
+        n_cells = self.data.cells.size
+        n_threads = thread_count(self.settings.n_jobs) if n_cells > _CELLS_PER_THREAD // 4 else 1
+        if n_cells > _MOST_CELLS_SIDE_BY_SIDE or n_threads == 1 or len(listed) == 1:
+            for index, rows in enumerate(listed):
+                space = self.workspace(rows, self.n_threads)
+                yield self._grow(space, self.n_threads, self._reporter(index, len(listed)))
+                del space
+            return
+        self._sorted = self._entries()
+        stopped, caller = Event(), get_ident()
+
+        def grow_one(index: int, _lane: int) -> Tree | None:
+            def report(share: float) -> None:
+                if stopped.is_set():
+                    raise InterruptedError
+                if get_ident() == caller:
+                    self._reporter(index, len(listed))(share)
+
+            try:
+                return self._grow(self.workspace(listed[index], 1), 1, report)
+            except InterruptedError:
+                return None
+            except BaseException:
+                stopped.set()
+                raise
+
+        indices = iter(range(len(listed)))
+        while batch := list(islice(indices, 6 * n_threads)):
+            yield from filter(None, map_on_threads(grow_one, batch, n_threads))
+
+    def workspace(self, mask: Flags | None, n_threads: int, in_place: bool = False) -> Workspace:
+        """The arrays for growing on the marked rows, all of them in the root."""
+        data, weight, entries = self.data, self._weight, self._entries()
+        rival_depth = recipe.RIVAL_DEPTH if mask is None else 0
+        if weight is not None and not weight.all():
+            mask = weight > 0 if mask is None else mask & (weight > 0)
+        by_median = self.criterion == layout.ABSOLUTE_ERROR
+        if mask is None and not by_median:
+            origin = np.arange(data.n_rows, dtype=np.int32)
+            entries, self._sorted = (entries, None) if in_place else (entries.copy(), entries)
+        else:
+            marked = np.arange(data.n_rows) if mask is None else np.flatnonzero(mask)
+            origin = marked.astype(np.int32)
+            if by_median:
+                origin = origin[np.argsort(data.target[origin], kind="stable")]
+            self._sorted, entries = entries, _select(entries, origin, n_threads)
+        n_rows, is_regression = len(origin), data.schema.is_regression
+        target = np.require(data.target, np.float64 if is_regression else np.int32, ["C", "W"])
+        rows = Rows(
+            table_label=_NO_LABELS if is_regression else target,
+            table_value=target if is_regression else _NO_FLOATS,
+            table_weight=_NO_FLOATS if weight is None else weight,
+            origin=origin,
+            label=np.empty(n_rows, np.uint16),
+            amount=np.empty(n_rows),
+            weight=_NO_FLOATS if weight is None else np.empty(n_rows),
+            branch=np.empty(n_rows, np.int32),
+            destination=np.empty(n_rows, np.uint32),
+            lookup=self._lookup,
+        )
+        total_weight = None if weight is None else float(weight[origin].sum())
+        rules = recipe.make_rules(
+            data.schema, self.settings, n_rows, total_weight, self._seed, rival_depth
+        )
+        has_directions = self.settings.monotonic_cst is not None
+        return Workspace(
+            entries, self.columns, rows, rules,
+            self._n_sums, self._most_groups, has_directions, Notes([], [], []),
+        )  # fmt: skip
+
+    def finish(self, space: Workspace, refused: list[int] | None = None) -> Tree:
+        costs = self.settings.cost_matrix
+        return assemble(space, self.data, self._weight_unit, costs, self.midpoints, refused or [])
+
+    def _grow(self, space: Workspace, n_threads: int, report: Callable[[float], None]) -> Tree:
+        if self.settings.max_leaf_nodes is None:
+            grow_all(space, n_threads, report)
+            return self.finish(space)
+        return self.finish(
+            space, grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
+        )
+
+    def _entries(self) -> Entries:
+        if self._sorted is not None:
+            return self._sorted
+        if self._progress:
+            self._progress("Sorting", 0.0)
+        return sort_columns(self.data.cells, self.n_threads)
+
+    def _reporter(self, index: int, n_trees: int) -> Callable[[float], None]:
+        progress, caller = self._progress, get_ident()
+
+        def report(share: float) -> None:
+            if progress and get_ident() == caller:
+                progress("Growing", (index + share) / n_trees)
+
+        return report
+
+    @cached_property
+    def _lookup(self) -> Floats:
+        if self._weight is not None or self.criterion > layout.SQUARED_ERROR:
+            return _NO_FLOATS
+        counts = np.arange(self.data.n_rows + 1.0)
+        counts[0] = 1.0
+        if self.criterion == layout.ENTROPY:
+            counts *= np.log2(counts)
+        else:
+            np.reciprocal(counts, out=counts)
+        return counts
+
+    def _count_groups(self) -> int:
+        """The most categories in a column that is split by them, with one for missing cells."""
+        most = 0
+        for index in self.columns["method"].nonzero()[0]:
+            column = self.data.schema.columns[index]
+            most = max(most, len(column.categories) + 1)
+            if most * self._n_sums > _MOST_GROUP_SUMS:
+                raise InputError(
+                    f"Column {column.name!r} has {len(column.categories):,} categories and the "
+                    f"target {self._n_sums:,} classes. Their product is limited to "
+                    f"{_MOST_GROUP_SUMS:,}."
+                )
+        return most
+
+    def _splitting_weights(self) -> tuple[Floats | None, float]:
+        """Weights scaled exactly to about 1, where their squares are safe, and their unit."""
+        weight, costs = self.data.weight, self.settings.cost_matrix
+        if costs is not None:
+            priors = recipe.altered_priors(costs)[self.data.target]
+            weight = priors if weight is None else priors * weight
+        if weight is None:
+            return None, 1.0
+        unit = math.ldexp(1.0, math.frexp(weight.max())[1] - 1)
+        return np.asarray(weight / unit, np.float64), unit
+
+
+def _select(entries: Entries, origin: Ints, n_threads: int) -> Entries:
+    if not len(origin):
+        raise InputError("A part of the table has no row with a weight above 0 to grow a tree on.")
+    destination = np.full(entries.shape[1], layout.EXHAUSTED, np.uint32)
+    destination[origin] = np.arange(len(origin), dtype=np.uint32) << layout.SHIFT
+    selected = np.empty((len(entries), len(origin)), np.uint32)
+    width = -(-len(entries) // n_threads)
+    map_on_threads(
+        lambda at, _: select_rows(entries[at : at + width], destination, selected[at : at + width]),
+        range(0, len(entries), width),
+        n_threads,
+    )
+    return selected

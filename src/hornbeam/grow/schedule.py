@@ -1,0 +1,163 @@
+"""The order in which nodes are grown, and which thread grows them.
+
+A node's split depends on its rows alone, so no order changes the tree. A node that holds most of
+the remaining work is shared among the threads by column. After that each thread grows whole
+subtrees, which stay in its cache, and gives some away whenever another has run out.
+"""
+
+import heapq
+import math
+from collections.abc import Callable
+from threading import Condition
+
+import numpy as np
+
+from hornbeam.grow.workspace import Worker, Workspace
+from hornbeam.kernels.growing import DIVIDE, PARTITION, SCORE, TAKE
+from hornbeam.kernels.layout import OPEN, Records
+from hornbeam.threads import map_on_threads
+
+# In cells: the least that repays waking threads, and the most that keeps Ctrl-C waiting briefly.
+_WORTH_SHARING = 150_000
+_LONGEST_CALL = 2_000_000
+
+
+def root_of(space: Workspace) -> Records:
+    return np.array([(0, space.entries.shape[1], 0, -math.inf, math.inf)], OPEN)
+
+
+def _sizes(nodes: Records) -> Records:
+    return np.asarray(nodes["end"] - nodes["start"])
+
+
+def grow_node(workers: list[Worker], node: Records) -> Records:
+    """Splits one node, if it can be split, and returns its children."""
+    leader, n_columns = workers[0], len(workers[0].space.columns)
+    n_cells = int(_sizes(node)[0]) * n_columns
+    leader.push(node)
+    if n_cells < (_WORTH_SHARING if len(workers) > 1 else _LONGEST_CALL):
+        leader.run()
+        return leader.pop_all()
+    n_shares = min(n_columns, max(2 * len(workers), n_cells // _LONGEST_CALL))
+    ends = [n_columns * share // n_shares for share in range(n_shares + 1)]
+    shares = [range(ends[share], ends[share + 1]) for share in range(n_shares)]
+
+    def on_all(phase: int) -> None:
+        if leader.state.summary["is_open"][0]:
+            map_on_threads(
+                lambda share, lane: workers[lane].run(0, phase, share, leader.state),
+                shares,
+                len(workers),
+            )
+
+    leader.run(0, TAKE)
+    on_all(SCORE)
+    leader.run(0, DIVIDE)
+    on_all(PARTITION)
+    return leader.pop_all()
+
+
+def grow_all(space: Workspace, n_threads: int, report: Callable[[float], None]) -> None:
+    """Grows the whole tree. `report` gets the share of rows that have reached a leaf, and is
+    called between kernels on any thread, so it can stop them all by raising."""
+    workers = [Worker(space) for _ in range(n_threads)]
+    n_columns, n_rows = space.entries.shape
+    waiting = root_of(space)
+    while n_rows * n_columns >= _WORTH_SHARING and len(waiting):
+        sizes = _sizes(waiting)
+        largest = int(sizes.argmax())
+        n_cells = int(sizes[largest]) * n_columns
+        is_lopsided = n_threads > 1 and sizes[largest] * n_threads > 1.5 * sizes.sum()
+        if n_cells < (_WORTH_SHARING if is_lopsided else 8 * _LONGEST_CALL):
+            break
+        children = grow_node(workers, waiting[largest : largest + 1])
+        waiting = np.concatenate((waiting[:largest], children, waiting[largest + 1 :]), dtype=OPEN)
+        report(1 - int(_sizes(waiting).sum()) / n_rows)
+    if n_threads == 1:
+        workers[0].push(waiting)
+        while workers[0].n_waiting:
+            workers[0].run(_LONGEST_CALL // n_columns)
+            if workers[0].n_waiting:
+                report(1 - workers[0].waiting_rows / n_rows)
+    else:
+        _share_subtrees(workers, waiting, report)
+    for worker in workers:
+        worker.hand_in()
+
+
+def _share_subtrees(workers: list[Worker], nodes: Records, report: Callable[[float], None]) -> None:
+    n_columns, n_rows = workers[0].space.entries.shape
+    budget = min(_LONGEST_CALL // n_columns, n_rows // 2)
+    changed = Condition()
+    unclaimed = _deal(nodes, len(workers))
+    rows_left = [0] * len(workers)
+    n_busy, has_failed = 0, False
+
+    def work(lane: int, _thread: int) -> None:
+        nonlocal n_busy, has_failed
+        worker = workers[lane]
+        try:
+            while True:
+                with changed:
+                    while n_busy and not unclaimed and not has_failed:
+                        changed.wait()
+                    if not unclaimed or has_failed:
+                        return
+                    worker.push(unclaimed.pop())
+                    n_busy += 1
+                while worker.n_waiting and not has_failed:
+                    worker.run(budget)
+                    rows_left[lane] = worker.waiting_rows
+                    report(1 - sum(rows_left) / n_rows)
+                    if n_busy < len(workers) and not unclaimed and worker.n_waiting > 1:
+                        kept, *given = _deal(worker.pop_all(), 1 + len(workers) - n_busy)
+                        worker.push(kept)
+                        with changed:
+                            unclaimed.extend(given)
+                            changed.notify_all()
+                with changed:
+                    n_busy -= 1
+                    changed.notify_all()
+        except BaseException:
+            with changed:
+                has_failed = True
+                changed.notify_all()
+            raise
+
+    map_on_threads(work, range(len(workers)), len(workers))
+
+
+def _deal(nodes: Records, n_hands: int) -> list[Records]:
+    """Deals nodes into hands of about equal rows, with the largest at the bottom of each."""
+    hands: list[list[int]] = [[] for _ in range(n_hands)]
+    loads, sizes = [0] * n_hands, _sizes(nodes).tolist()
+    for index in sorted(range(len(nodes)), key=sizes.__getitem__, reverse=True):
+        lightest = loads.index(min(loads))
+        hands[lightest].append(index)
+        loads[lightest] += sizes[index]
+    return [nodes[hand] for hand in hands if hand] or [nodes]
+
+
+def grow_best_first(
+    space: Workspace, max_leaves: int, n_threads: int, report: Callable[[float], None]
+) -> list[int]:
+    """Always splits the leaf that gains most. Gains that tie go to the leaf nearest the root, then
+    the leftmost. Returns the keys of the nodes whose split was worked out but not taken."""
+    workers = [Worker(space) for _ in range(n_threads)]
+    candidates: list[tuple[float, int, Records]] = []
+    refused: list[int] = []
+    nodes, n_leaves = root_of(space), 1
+    while True:
+        for index in range(len(nodes)):
+            children = grow_node(workers, nodes[index : index + 1])
+            if len(children):
+                key, gain = workers[0].last_noted[["key", "gain"]].item()
+                heapq.heappush(candidates, (-float(f"{gain:.9e}"), key, children))
+        while candidates and n_leaves + len(candidates[0][2]) - 1 > max_leaves:
+            refused.append(heapq.heappop(candidates)[1])
+        if not candidates:
+            workers[0].hand_in()
+            return refused
+        nodes = heapq.heappop(candidates)[2]
+        n_leaves += len(nodes) - 1
+        report(n_leaves / max_leaves)

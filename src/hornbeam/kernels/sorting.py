@@ -1,0 +1,66 @@
+"""The two passes around NumPy's sort that turn columns into entries.
+
+A key holds the leading bits of a cell above its entry, so that one sort of plain integers orders a
+column. The cell's remaining bits are kept aside, and settle the few neighbours that they leave in
+doubt. The order is therefore exact.
+"""
+
+import numpy as np
+
+from hornbeam.kernels.compiling import Longs, kernel
+from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries
+
+_MAGNITUDE = 0x7FFFFFFFFFFFFFFF
+_INFINITY = 0x7FF0000000000000
+
+
+@kernel
+def pack_keys(
+    bits: Longs, row_step: int, column_step: int, mask: int, keys: Longs, remainders: Entries
+) -> None:
+    """`bits` holds the float64 cells as integers, from the first cell of the block of columns."""
+    n_columns, n_rows = keys.shape
+    # Tiles keep both the cells and the keys in cache, whichever way the table is laid out.
+    for first in range(0, n_rows, 512):
+        for column in range(n_columns):
+            tile, rest = keys[column, first : first + 512], remainders[column, first : first + 512]
+            offset = first * row_step + column * column_step
+            for i in range(len(tile)):
+                cell = bits[np.uint64(offset + i * row_step)]
+                magnitude = cell & _MAGNITUDE
+                is_missing = magnitude > _INFINITY
+                ordered = _MAGNITUDE if is_missing else (-magnitude if cell < 0 else magnitude)
+                tile[i] = (ordered & ~mask) | (first + i) << SHIFT | is_missing * MISSING
+                rest[i] = ordered & mask
+
+
+@kernel
+def unpack_keys(keys: Longs, mask: int, entries: Entries) -> int:
+    """Turns sorted keys into entries, which hold the remainders on the way in.
+
+    Gives up on a column whose remainders leave it far from sorted. Returns how many it finished.
+    """
+    for column in range(len(keys)):
+        listed, rest = keys[column], entries[column]
+        allowed_moves = 4 * len(listed)
+        previous = -_MAGNITUDE
+        for i in range(len(listed)):
+            key = listed[i]
+            value = (key & ~mask) | rest[np.uint64((key & mask) >> SHIFT)]
+            if value >= previous:
+                listed[i] = key | (value > previous) * NEW
+                previous = value
+                continue
+            place, before = i, previous
+            while before > value:
+                listed[place] = listed[place - 1]
+                place -= 1
+                other = listed[place - 1]
+                before = (other & ~mask) | rest[(other & mask) >> SHIFT] if place else -_MAGNITUDE
+            listed[place] = key | (value > before) * NEW
+            allowed_moves -= i - place
+            if allowed_moves < 0:
+                return column
+        for i in range(len(listed)):
+            rest[i] = listed[i] & mask
+    return len(keys)
