@@ -67,7 +67,11 @@ def assemble(
     rival_row = np.full(len(nodes), -1, np.int32)
     rival_keys = rivals["key"][:: layout.N_RIVALS]
     rival_row[keys.searchsorted(rival_keys)] = np.arange(len(rival_keys))
-    rival_fields: tuple[Any, ...] = (rivals["column"], thresholds_of(rivals, data, midpoints), rivals["gain"])
+    rival_fields: tuple[Any, ...] = (
+        rivals["column"],
+        thresholds_of(rivals, data, midpoints),
+        rivals["gain"],
+    )
     return Tree(
         column=column,
         threshold=thresholds_of(nodes, data, midpoints),

@@ -34,7 +34,9 @@ def column_splits(data: Dataset, settings: Settings, rows: Flags) -> list[Column
         algorithm=settings.algorithm,
         criterion=settings.criterion,
         max_depth=1,
-        min_samples_leaf=rules.min_leaf_rows if rules.min_leaf_rows == rules.min_pair_rows else None,
+        min_samples_leaf=rules.min_leaf_rows
+        if rules.min_leaf_rows == rules.min_pair_rows
+        else None,
         min_weight_fraction_leaf=rules.min_leaf_weight / node_weight,
         cost_matrix=settings.cost_matrix,
     )
@@ -48,7 +50,9 @@ def column_splits(data: Dataset, settings: Settings, rows: Flags) -> list[Column
             shares = stump.weight[1:] / stump.weight[0]
             gain = max(0.0, float(stump.impurity[0] - shares @ stump.impurity[1:]))
             information = float(-shares @ np.log2(shares))
-            conditions = [replace(each, column=index) for each in branch_conditions(schema, stump, 0)]
+            conditions = [
+                replace(each, column=index) for each in branch_conditions(schema, stump, 0)
+            ]
             ratio = gain / information if information else math.nan
             n_rows = tuple(stump.n_rows[1:].tolist())
             splits.append(ColumnSplit(index, tuple(conditions), n_rows, gain, ratio))
