@@ -1,0 +1,208 @@
+"""The course of a fit: check the settings, grow, then prune as they ask."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, replace
+from typing import Any
+
+import numpy as np
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.errors import InputError
+from hornbeam.grow.algorithms import ALGORITHMS
+from hornbeam.grow.checks import resolve
+from hornbeam.grow.settings import Settings
+from hornbeam.kernels.compiling import Flags, Floats
+from hornbeam.model.model import Model, Score
+from hornbeam.model.sizes import SizeTable
+from hornbeam.prune import cost_complexity
+from hornbeam.prune.losses import Loss
+from hornbeam.prune.pessimistic import prune_pessimistic
+from hornbeam.train.choosing import choose_entry, trace_curve, unflattered_trials, with_errors
+from hornbeam.train.folds import Fold, checked_groups, deal_folds, make_folds
+from hornbeam.train.judging import HeldOut, choose_loss, summarise
+from hornbeam.train.learner import Learner, Progress, make_learner
+from hornbeam.train.record import record_settings
+from hornbeam.train.resizing import check_validation, sizes_of
+from hornbeam.tree.nodes import Tree
+
+# Reduced-error pruning holds out one part in so many.
+_PARTS = 3
+
+
+def train(
+    data: Dataset,
+    settings: Settings,
+    validation: Dataset | None = None,
+    *,
+    groups: Any = None,
+    score: bool = False,
+    progress: Progress = None,
+) -> Model:
+    """Fits a model. With `score`, `cv` or `groups` it is cross-validated whatever its pruner."""
+    resolved, weighted = resolve(settings, data)
+    factors = None if settings.class_weight is None else _class_factors(data, weighted)
+    record = record_settings(settings, resolved, factors)
+    pruner = ALGORITHMS[resolved.algorithm].pruner if resolved.prune == "auto" else resolved.prune
+    if resolved.ccp_alpha is not None:
+        pruner = "ccp_alpha"
+    has_folds = resolved.cv is not None or groups is not None
+    if pruner is None and validation is None and not (score or has_folds):
+        return Model(data.schema, make_learner(weighted, resolved, progress).grow(), record)
+
+    if validation is not None and pruner not in ("cv", "reduced_error"):
+        raise InputError(
+            "Validation rows (X_val and y_val) are for prune='cv' or prune='reduced_error', "
+            f"but this fit {_OTHER_PRUNERS[pruner]}."
+        )
+    if validation is not None and has_folds:
+        raise InputError("Validation rows (X_val and y_val) take the place of cv and groups.")
+    fit = _Fit(
+        resolved,
+        pruner,
+        make_learner(weighted, resolved, progress),
+        HeldOut(weighted, data.weight, resolved.n_jobs),
+        None if validation is None else _weigh(validation, factors, resolved),
+        None if groups is None else checked_groups(groups, data.n_rows),
+    )
+    if pruner == "cv":
+        tree, sizes, estimate = fit.choose_size()
+    else:
+        folds = make_folds(weighted, resolved, fit.groups) if score or has_folds else []
+        tree, sizes, estimate = fit.grow_and_prune(folds)
+    return Model(data.schema, tree, record, sizes, estimate)
+
+
+def pruning_path(data: Dataset, settings: Settings) -> tuple[Floats, Floats]:
+    """The alphas at which the grown tree loses a branch, and its total risk after each."""
+    resolved, weighted = resolve(settings, data)
+    tree = make_learner(weighted, resolved).grow()
+    return cost_complexity.pruning_path(
+        tree, cost_complexity.node_risks(tree, resolved.cost_matrix)
+    )
+
+
+_OTHER_PRUNERS = {
+    None: "does not prune",
+    "ccp_alpha": "has its level fixed by ccp_alpha",
+    "pessimistic": "uses pessimistic pruning",
+}
+
+
+@dataclass(frozen=True)
+class _Fit:
+    settings: Settings
+    pruner: str | None
+    learner: Learner
+    rows: HeldOut
+    validation: HeldOut | None
+    groups: Any
+
+    def choose_size(self) -> tuple[Tree, SizeTable | None, Score | None]:
+        """Cost-complexity pruning, at the level that does best on held-out rows."""
+        data, loss = self.rows.data, self._loss(ranking=True)
+        folds = [] if self.validation else make_folds(data, self.settings, self.groups)
+        trees = self.learner.grow_each([None, *(fold.grown_on for fold in folds)])
+        grown = next(trees)
+        sizes = sizes_of(grown, self.settings.cost_matrix)
+        if self.validation:
+            method, parts = "the validation rows", self.validation.halves()
+            curves = [trace_curve(sizes, grown, part, loss) for part in parts]
+        else:
+            method, parts, curves = _describe(folds), [], []
+            for fold, tree in zip(folds, trees, strict=True):
+                held = self.rows.take(fold.tested_on)
+                # A lone fold is halved, so that each half can be scored at the other's level.
+                for part in held.halves() if len(folds) == 1 else [held]:
+                    curves.append(trace_curve(sizes, tree, part, loss, fold.repeat))
+                    parts.append(part.without_cells())
+        if not curves:
+            return grown, sizes, None
+        tree = sizes.at_alpha(float(sizes.alpha[choose_entry(sizes, curves)]))
+        trials = unflattered_trials(sizes, curves, parts)
+        estimate = summarise(trials, data.schema.is_regression, method, curves[-1].repeat + 1)
+        return tree, with_errors(sizes, curves, loss), estimate
+
+    def grow_and_prune(self, folds: list[Fold]) -> tuple[Tree, SizeTable | None, Score | None]:
+        """Any pruner but "cv". The folds score the whole procedure."""
+        data = self.rows.data
+        partings: list[Fold | None] = [None, *folds]
+        if self.pruner == "reduced_error" and not self.validation:
+            # The last fold, so that time-ordered folds prune on the latest rows.
+            whole = self._part(None) if self.settings.cv is None else folds[-1]
+            partings = [whole, *(self._part(fold.grown_on) for fold in folds)]
+        trees = self.learner.grow_each([part and part.grown_on for part in partings])
+        grown = next(trees)
+        sizes = sizes_of(grown, self.settings.cost_matrix) if self.pruner == "ccp_alpha" else None
+        trials = [
+            self.rows.take(fold.tested_on).trial(self._prune(tree, parting), self._loss())
+            for fold, parting, tree in zip(folds, partings[1:], trees, strict=True)
+        ]
+        repeats = folds[-1].repeat + 1 if folds else 1
+        estimate = summarise(trials, data.schema.is_regression, _describe(folds), repeats)
+        tree = self._at_fixed_alpha(sizes) if sizes else self._prune(grown, partings[0])
+        return tree, sizes, estimate
+
+    def _prune(self, tree: Tree, fold: Fold | None) -> Tree:
+        """Prunes a tree that was grown on a fold, or on all rows."""
+        settings, data = self.settings, self.rows.data
+        if self.pruner == "ccp_alpha":
+            return self._at_fixed_alpha(sizes_of(tree, settings.cost_matrix))
+        if self.pruner == "pessimistic":
+            return prune_pessimistic(
+                tree,
+                data.take(fold.grown_on) if fold else data,
+                criterion=settings.criterion or "entropy",
+                costs=settings.cost_matrix,
+                branch_per_category=ALGORITHMS[settings.algorithm].branch_per_category,
+                # A raised branch takes new rows, which could break the constraints.
+                may_raise=settings.monotonic_cst is None,
+            )
+        if self.pruner == "reduced_error" and self.validation:
+            return self.validation.prune(tree, self._loss())
+        if self.pruner == "reduced_error" and fold and len(fold.tested_on):
+            return self.rows.take(fold.tested_on).prune(tree, self._loss())
+        return tree
+
+    def _at_fixed_alpha(self, sizes: SizeTable) -> Tree:
+        # As in scikit-learn, 0 keeps even the splits that gain nothing.
+        return sizes.at_alpha(self.settings.ccp_alpha) if self.settings.ccp_alpha else sizes.largest
+
+    def _part(self, rows: Flags | None) -> Fold:
+        """Parts some rows, or all, into those to grow on and those to prune on."""
+        data = self.rows.data
+        usable = np.ones(data.n_rows, np.bool_) if rows is None else rows
+        if data.weight is not None:
+            usable = usable & (data.weight > 0)
+        seed = self.settings.random_state
+        folds = deal_folds(data, np.flatnonzero(usable), _PARTS, 1, seed, self.groups)
+        return folds[-1] if folds else Fold(usable, np.zeros(0, np.int64))
+
+    def _loss(self, ranking: bool = False) -> Loss:
+        is_regression, settings = self.rows.data.schema.is_regression, self.settings
+        return choose_loss(is_regression, settings.criterion, settings.cost_matrix, ranking)
+
+
+def _describe(folds: Sequence[Fold]) -> str:
+    repeats = folds[-1].repeat + 1 if folds else 1
+    if len(folds) == 1:
+        return "held-out rows"
+    return f"{len(folds) // repeats}-fold cross-validation" + f", {repeats} times" * (repeats > 1)
+
+
+def _class_factors(data: Dataset, weighted: Dataset) -> Floats:
+    n_classes = len(data.schema.target.classes or ())
+    before = np.bincount(data.target, data.weight, n_classes)
+    after = np.bincount(data.target, weighted.weight, n_classes)
+    ratios = np.divide(after, before, out=np.ones(n_classes), where=before > 0)
+    return np.array([float(f"{ratio:.12g}") for ratio in ratios])  # without the sums' noise
+
+
+def _weigh(validation: Dataset, factors: Floats | None, settings: Settings) -> HeldOut:
+    weighted = validation
+    if factors is not None:
+        weight = np.append(factors, 1.0)[validation.target]  # The last serves unseen classes.
+        own = 1.0 if validation.weight is None else validation.weight
+        weighted = replace(validation, weight=weight * own)
+    check_validation(weighted)
+    held = HeldOut(weighted, validation.weight, settings.n_jobs)
+    return held if weighted.weight is None else held.take(np.flatnonzero(weighted.weight))

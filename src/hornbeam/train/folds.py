@@ -1,0 +1,118 @@
+"""Which rows each fold grows on, and which it is tested on."""
+
+from collections.abc import Iterable
+from numbers import Integral
+from typing import Any, NamedTuple
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.errors import InputError
+from hornbeam.grow.settings import Settings
+from hornbeam.kernels.compiling import Flags, Longs
+
+# Up to so many rows: the number of folds, and of times that the rows are dealt afresh. Small
+# tables are cheap and noisy, and large ones are neither.
+_DEFAULT_FOLDS = ((500, 10, 3), (2_000, 10, 1), (5_000, 5, 1))
+_FOLDS_OF_LARGE_TABLES = 3
+
+
+class Fold(NamedTuple):
+    grown_on: Flags
+    tested_on: Longs
+    repeat: int = 0
+
+
+def make_folds(data: Dataset, settings: Settings, groups: Any = None) -> list[Fold]:
+    """The folds that `cv` asks for. By default, a table of one row has none."""
+    cv = settings.cv
+    if cv is not None and not isinstance(cv, Integral):
+        return _given_folds(data, cv, groups)
+    usable = np.arange(data.n_rows) if data.weight is None else np.flatnonzero(data.weight)
+    if cv is None:
+        plans = (plan for limit, *plan in _DEFAULT_FOLDS if len(usable) <= limit)
+        count, repeats = next(plans, (_FOLDS_OF_LARGE_TABLES, 1))
+    else:
+        count, repeats = int(cv), 1
+    folds = deal_folds(data, usable, count, repeats, settings.random_state, groups)
+    if groups is not None and not folds:
+        raise InputError("groups must hold at least two different groups.")
+    if cv is not None and len(folds) < count:
+        units = "groups" if groups is not None else "rows (n_samples)"
+        raise InputError(f"cv={count} is more than the number of {units}, {len(folds) or 1}.")
+    return folds
+
+
+def deal_folds(
+    data: Dataset, rows: Longs, count: int, repeats: int, seed: Any, groups: Any = None
+) -> list[Fold]:
+    """Shuffles `rows` and deals them out class by class, or whole groups largest first."""
+    if groups is None:
+        unit, n_units = None, len(rows)
+        key = None if data.schema.is_regression else data.target[rows]
+    else:
+        _, unit, sizes = np.unique(groups[rows], return_inverse=True, return_counts=True)
+        n_units, key = len(sizes), sizes.max() - sizes
+    if count >= n_units:
+        count, repeats = n_units, int(n_units > 1)
+    if key is not None:
+        key = key.astype(np.min_scalar_type(key.max()))  # Small integers sort in linear time.
+    # Unlike a Generator's, this stream stays the same from one NumPy release to the next.
+    random = np.random.RandomState(seed % 2**32 if isinstance(seed, int) else 0)
+    folds = []
+    for repeat in range(repeats):
+        order = random.permutation(n_units)
+        if key is not None:
+            order = order[np.argsort(key[order], kind="stable")]
+        hand = np.empty(n_units, np.int32)
+        for fold in range(count):
+            hand[order[fold::count]] = fold
+        dealt = np.full(data.n_rows, -1, np.int32)
+        dealt[rows] = hand if unit is None else hand[unit]
+        folds += [
+            Fold((dealt != fold) & (dealt >= 0), np.flatnonzero(dealt == fold), repeat)
+            for fold in range(count)
+        ]
+    return folds
+
+
+def checked_groups(groups: Any, n_rows: int) -> NDArray[Any]:
+    """The groups as an array that sorts. Missing values make up one group."""
+    values = np.asarray(groups)
+    if values.shape != (n_rows,):
+        raise InputError(f"groups must hold one value for each of the {n_rows:,} rows.")
+    return values.astype(str) if values.dtype == object else values
+
+
+def _given_folds(data: Dataset, cv: Any, groups: Any) -> list[Fold]:
+    if isinstance(cv, str | bytes) or not (hasattr(cv, "split") or isinstance(cv, Iterable)):
+        raise InputError(f"cv must be a count, a splitter or pairs of row numbers, not {cv!r}.")
+    if hasattr(cv, "split"):
+        try:
+            cv = list(cv.split(data.cells, data.target, groups))
+        except ValueError as error:
+            raise InputError(f"cv could not split the table: {error}") from error
+    elif groups is not None:
+        raise InputError("groups has no use when cv lists the rows of each fold.")
+    counts = True if data.weight is None else data.weight > 0
+    folds = []
+    for number, pair in enumerate(cv):
+        grown_on, tested_on = np.zeros((2, data.n_rows), np.bool_)
+        try:
+            for mask, rows in zip((grown_on, tested_on), pair, strict=True):
+                mask[np.asarray(rows) if len(rows) else []] = True
+        except (IndexError, TypeError, ValueError) as error:
+            message = f"Fold {number} of cv is not a pair of lists of row numbers: {error}"
+            raise InputError(message) from error
+        if (grown_on & tested_on).any():
+            raise InputError(f"Fold {number} of cv tests on rows that it also trains on.")
+        fold = Fold(grown_on & counts, np.flatnonzero(tested_on & counts))
+        if fold.grown_on.any() and len(fold.tested_on):
+            folds.append(fold)
+    if not folds:
+        raise InputError(
+            "cv gave no fold with rows to train on and rows to test on. "
+            "A generator can be used only once: pass a list."
+        )
+    return folds
