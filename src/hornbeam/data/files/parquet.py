@@ -1,0 +1,58 @@
+"""Loads a Parquet file into blocks."""
+
+from collections.abc import Iterator, Sequence
+from functools import partial
+from pathlib import Path
+from typing import Any
+
+import duckdb
+
+from hornbeam.data.files.block import Block, Database, exact_path
+from hornbeam.data.limits import check_table_size
+from hornbeam.errors import InputError
+
+_BLOCK_CELLS = 6_000_000
+
+
+class ParquetBody:
+    def __init__(self, path: Path, name: str, database: Database) -> None:
+        self._name, self._database = name, database
+        self._scan = f"read_parquet({exact_path(path)}, hive_partitioning = false"
+        described = self._run(f"DESCRIBE FROM {self._scan})")
+        self.names: list[str] = [column[0] for column in described]
+        self._numeric = {
+            index: float if kind in ("FLOAT", "DOUBLE") else int
+            for index, (_, kind, *_) in enumerate(described)
+            if kind in ("FLOAT", "DOUBLE", "INTEGER", "UINTEGER") or kind.endswith("INT")
+        }
+        self.n_rows: int = self._run(f"SELECT count(*) FROM {self._scan})")[0][0]
+        self.rows_read = 0
+
+    def blocks(self, columns: Sequence[int], whole: bool) -> Iterator[Block]:
+        if whole:
+            check_table_size(self.n_rows, len(columns))
+        aliases = ", ".join(f"c{column}" for column in range(len(self.names)))
+        selection = ", ".join(f"c{column}" for column in sorted(set(columns))) or "position"
+        step = max(1, self.n_rows if whole else _BLOCK_CELLS // (len(columns) + 4))
+        for start in range(0, self.n_rows, step):
+            self.rows_read = min(start + step, self.n_rows)
+            self._run(
+                f"CREATE OR REPLACE TABLE block AS SELECT {selection} "
+                f"FROM {self._scan}, file_row_number = true) AS file({aliases}, position) "
+                f"WHERE position >= {start} AND position < {self.rows_read}"
+            )
+            n_rows = self.rows_read - start
+            yield Block(self._database, n_rows, partial(_place, start), self._numeric)
+
+    def _run(self, query: str) -> list[Any]:
+        try:
+            return self._database.execute(query).fetchall()
+        except (duckdb.OutOfMemoryException, duckdb.InterruptException):
+            raise
+        except duckdb.Error as error:
+            cause = str(error).splitlines()[0]
+            raise InputError(f"{self._name} is not a readable Parquet file. {cause}") from error
+
+
+def _place(start: int, row: int) -> str:
+    return f"row {start + row + 1:,}"

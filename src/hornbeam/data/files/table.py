@@ -1,0 +1,117 @@
+"""`read_table`: the command line's reader, for Python."""
+
+import warnings
+from collections.abc import Iterable, Sequence
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+
+from hornbeam.data.files.guessing import guess_columns
+from hornbeam.data.files.options import ReadOptions
+from hornbeam.data.files.parsing import Parser
+from hornbeam.data.files.source import Source, open_source
+from hornbeam.data.series import Coded, Series
+from hornbeam.outputs import PathLike
+
+if TYPE_CHECKING:
+    import pandas
+    import polars
+
+
+class Table(dict[str, Series]):
+    """A file's columns by name: NumPy arrays, and `Coded` for categories."""
+
+    @property
+    def n_rows(self) -> int:
+        return len(next(iter(self.values()), ()))
+
+    def drop(self, *names: str) -> "Table":
+        """The table without these columns."""
+        rest = Table(self)
+        for name in names:
+            del rest[name]
+        return rest
+
+    def to_pandas(self) -> "pandas.DataFrame":
+        import pandas
+
+        def converted(series: Series) -> Any:
+            if not isinstance(series, Coded):
+                return series
+            return pandas.Categorical.from_codes(series.codes, list(series.categories))
+
+        return pandas.DataFrame({name: converted(series) for name, series in self.items()})
+
+    def to_polars(self) -> "polars.DataFrame":
+        """Polars has only text categories, so integer codes become text."""
+        import polars
+
+        def converted(series: Series) -> polars.Series:
+            if not isinstance(series, Coded):
+                return polars.Series(series, nan_to_null=True)
+            values, kind = list(series.categories), polars.Boolean()
+            if not (values and all(isinstance(value, bool) for value in values)):
+                values, kind = list(map(str, values)), polars.String()  # type: ignore[assignment]
+            return polars.Series([*values, None], dtype=kind).gather(series.codes)
+
+        return polars.DataFrame({name: converted(series) for name, series in self.items()})
+
+    def __repr__(self) -> str:
+        return f"<Table of {self.n_rows:,} rows: {', '.join(self)}>"
+
+
+def read_table(
+    path: PathLike,
+    *,
+    categorical: Iterable[str] = (),
+    ignore: Iterable[str] = (),
+    header: bool = True,
+    sheet: str | int | None = None,
+    encoding: str | None = None,
+    separator: str | None = None,
+    skip: int | None = None,
+    decimal: str | None = None,
+    dates: str | None = None,
+    missing: Iterable[str] = (),
+    not_missing: Iterable[str] = (),
+) -> Table:
+    """Reads a CSV, TSV, Parquet or xlsx file as `hornbeam fit` does.
+
+    Each parameter is the command's option of that name, and each of the command's notes on what it
+    decided is a warning. docs/files.md describes them.
+    """
+    options = ReadOptions(
+        header=header,
+        sheet=None if sheet is None else str(sheet),
+        encoding=encoding,
+        separator=separator,
+        skip=skip,
+        decimal=decimal,
+        dates=dates,
+        missing=_texts(missing),
+        not_missing=_texts(not_missing),
+    )
+    with open_source(path, options) as source:
+        table = _read_columns(source, _texts(categorical), _texts(ignore))
+    for note in source.notes:
+        warnings.warn(note, stacklevel=2)
+    return table
+
+
+def _read_columns(source: Source, categorical: Sequence[str], ignore: Sequence[str]) -> Table:
+    ignored, declared = set(source.find_all(ignore)), set(source.find_all(categorical))
+    columns = [column for column in range(len(source.names)) if column not in ignored]
+    block = next(source.blocks(columns, whole=True))
+    return Table(
+        (source.names[column], series)
+        for column, series in guess_columns(Parser(source), block, columns, declared).items()
+        if column not in source.unnamed or not missing_cells(series).all()
+    )
+
+
+def missing_cells(series: Series) -> np.ndarray[Any, np.dtype[np.bool_]]:
+    return np.asarray(series.codes < 0 if isinstance(series, Coded) else np.isnan(series))
+
+
+def _texts(given: Iterable[str]) -> tuple[str, ...]:
+    return (given,) if isinstance(given, str) else tuple(map(str, given))
