@@ -7,8 +7,9 @@ from typing import Annotated
 
 import typer
 
-from hornbeam.cli import show
+from hornbeam.cli import evaluate, fit, predict, prune, show
 from hornbeam.cli.console import print_result, say
+from hornbeam.cli.options import GroupedCommand
 from hornbeam.cli.stopping import stop_promptly
 from hornbeam.errors import InputError
 
@@ -19,8 +20,14 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
     rich_markup_mode=None,
 )
-for command in (show.show,):
-    app.command(no_args_is_help=True)(command)
+for command in (
+    fit.fit,
+    predict.predict,
+    evaluate.evaluate,
+    show.show,
+    prune.prune,
+):
+    app.command(cls=GroupedCommand, no_args_is_help=True)(command)
 
 
 def _print_version(wanted: bool) -> None:

@@ -61,9 +61,9 @@ def counted(number: int, noun: str, plural: str = "") -> str:
 
 
 @contextmanager
-def progress_bar() -> Iterator[Callable[[str, float], None] | None]:
+def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, float], None] | None]:
     """Yields a progress callback on a terminal, and None elsewhere."""
-    if not sys.stderr.isatty():
+    if not (wanted and sys.stderr.isatty()):
         yield None
         return
     from rich.console import Console

@@ -6,7 +6,6 @@ import typer
 
 from hornbeam.cli.console import aligned, counted, print_json, print_result
 from hornbeam.cli.options import Json, ModelPath
-from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
     from hornbeam.model.model import Model
@@ -80,9 +79,11 @@ def model_facts(model: "Model", max_depth: int | None = None) -> dict[str, Any]:
 
 
 def _size_table(model: "Model") -> "SizeTable":
-    if model.sizes is None:
-        raise InputError("This model has no size table.")
-    return model.sizes
+    if model.sizes is not None:
+        return model.sizes
+    from hornbeam.train import size_table
+
+    return size_table(model)
 
 
 def _print_sizes(model: "Model", json: bool) -> None:

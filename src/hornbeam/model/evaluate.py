@@ -46,6 +46,7 @@ class RegressionFigures:
     r2: float
     baseline_rmse: float  # of always guessing the root's prediction
     baseline_mae: float
+    baseline_r2: float
 
 
 def evaluate(
@@ -123,6 +124,7 @@ def _regression_figures(
         r2=1 - _ratio(squared, variance),
         baseline_rmse=math.sqrt(baseline_squared),
         baseline_mae=baseline_absolute,
+        baseline_r2=1 - _ratio(baseline_squared, variance),
     )
 
 

@@ -1,0 +1,117 @@
+"""Reads a file for a model that is already fitted."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+from dataclasses import replace
+from pathlib import Path
+
+import numpy as np
+
+from hornbeam.cli.console import counted, say
+from hornbeam.data.dataset import Cells, Dataset
+from hornbeam.data.files.matching import SchemaReader
+from hornbeam.data.files.options import ReadOptions
+from hornbeam.data.files.source import open_source
+from hornbeam.data.files.training import check_weights
+from hornbeam.data.files.words import listing, quoted
+from hornbeam.data.habits import FileHabits
+from hornbeam.errors import InputError
+from hornbeam.model.model import Model
+from hornbeam.tree.schema import Schema
+
+
+@contextmanager
+def open_rows(model: Model, path: Path, options: ReadOptions) -> Iterator[SchemaReader]:
+    """Afterwards, says what the reader decided and which categories were new."""
+    needed = set(model.tree.column.tolist())
+    with open_for_schema(model.schema, model.habits, needed, path, options) as reader:
+        yield reader
+
+
+@contextmanager
+def open_for_schema(
+    schema: Schema, habits: FileHabits | None, needed: set[int], path: Path, options: ReadOptions
+) -> Iterator[SchemaReader]:
+    known = habits or FileHabits(header=schema.named)
+    options = replace(
+        options,
+        header=options.header and (known.header or None),
+        missing=(
+            *(word for word in known.missing if word not in options.not_missing),
+            *options.missing,
+        ),
+        not_missing=(
+            *(word for word in known.not_missing if word not in options.missing),
+            *options.not_missing,
+        ),
+    )
+    with open_source(path, options, [column.name for column in schema.columns]) as source:
+        reader = SchemaReader(source, schema, habits, needed)
+        yield reader
+    for note in source.notes:
+        say(f"Note: {note}")
+    if reader.n_unseen_rows:
+        say(f"{reader.n_unseen_rows:,} of {counted(reader.n_rows, 'row')} had unseen categories:")
+        for name, count in reader.unseen_rows.most_common(10):
+            examples = listing(reader.unseen_examples[name])
+            say(f"  {quoted(name)} in {counted(count, 'row')}, such as {examples}")
+
+
+def read_rows(model: Model, path: Path, options: ReadOptions) -> Cells:
+    with open_rows(model, path, options) as reader:
+        return np.concatenate([reader.cells(block) for block in reader.blocks()])
+
+
+def read_labelled(
+    model: Model,
+    path: Path,
+    options: ReadOptions,
+    target: str | None = None,
+    weight: str | None = None,
+) -> Dataset:
+    with open_rows(model, path, options) as reader:
+        return joined(list(labelled_blocks(reader, target, weight)))
+
+
+def labelled_blocks(
+    reader: SchemaReader, target: str | None = None, weight: str | None = None
+) -> Iterator[Dataset]:
+    """Skips rows with no target. The weights of training are used if the file has their column."""
+    source, schema = reader.source, reader.schema
+    if target is None and source.look_up(schema.target.name) is None:
+        raise InputError(
+            f"{source.name} has no column {quoted(schema.target.name)}, the model's target. "
+            "If it has another name there, give it with --target."
+        )
+    target_at = source.find(target or schema.target.name)
+    if weight is None and reader.habits.weight and source.look_up(reader.habits.weight) is not None:
+        weight = reader.habits.weight
+        source.notes.append(f"Rows are weighted by {quoted(weight)}, as in training.")
+    weight_at = None if weight is None else source.find(weight)
+    n_labelled = 0
+    for block in reader.blocks([at for at in (target_at, weight_at) if at is not None]):
+        values, weights = reader.target(block, target_at), None
+        labelled = ~np.isnan(values)
+        if weight_at is not None:
+            weights = reader.numbers(block, weight_at, source.names[weight_at])
+            check_weights(source, block, weight_at, weights, labelled)
+        if not schema.is_regression:
+            values = np.nan_to_num(values).astype(np.int32)
+        n_labelled += int(labelled.sum())
+        yield Dataset(schema, reader.cells(block), values, weights).take(labelled)
+    if not n_labelled:
+        raise InputError(f"The target {quoted(source.names[target_at])} is missing in every row.")
+    if n_labelled < reader.n_rows:
+        source.notes.append(f"Skipped {counted(reader.n_rows - n_labelled, 'row')} with no target.")
+
+
+def joined(parts: list[Dataset]) -> Dataset:
+    weights = [part.weight for part in parts if part.weight is not None]
+    if weights and not any(part.any() for part in weights):
+        raise InputError("The weight is zero in every row.")
+    return Dataset(
+        parts[0].schema,
+        np.concatenate([part.cells for part in parts]),
+        np.concatenate([part.target for part in parts]),
+        np.concatenate(weights) if weights else None,
+    )
