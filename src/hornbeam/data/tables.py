@@ -36,8 +36,6 @@ def open_table(X: Any) -> Table:
         return _open_array(X)
     if isinstance(X, list | tuple):
         return _open_rows(X)
-    if isinstance(X, Mapping):
-        return _open_rows([X]) if is_one_row(X) else _open_columns(X)
     if is_from("pandas", "DataFrame", X):
         return _open_pandas(X)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
@@ -45,6 +43,8 @@ def open_table(X: Any) -> Table:
         advice = "Select fewer columns, or pass categories as text rather than one-hot encoded."
         check_limit(n_cells, MAX_SPARSE_CELLS, "The sparse matrix", "cells", advice)
         return _open_array(X.toarray(order="F"))
+    if isinstance(X, Mapping):  # After sparse matrices, since one format of them is a dict.
+        return _open_rows([X]) if is_one_row(X) else _open_columns(X)
     return _open_other(X)
 
 

@@ -1,0 +1,32 @@
+"""A model with the lookups that make predicting quick, each worked out on first use."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam.data.encode import CellEncoder
+from hornbeam.data.routing import find_leaves
+from hornbeam.model.model import Model
+from hornbeam.model.predict import node_predictions
+
+
+class Predictor:
+    def __init__(self, model: Model) -> None:
+        self.model = model
+
+    def __reduce__(self) -> tuple[Any, ...]:
+        return Predictor, (self.model,)
+
+    @cached_property
+    def answers(self) -> NDArray[Any]:
+        return node_predictions(self.model)
+
+    @cached_property
+    def _encoder(self) -> CellEncoder:
+        tree = self.model.tree
+        return CellEncoder(self.model.schema, np.unique(tree.column[~tree.is_leaf]).tolist())
+
+    def leaves(self, X: Any, n_jobs: int | None) -> NDArray[np.int32]:
+        return find_leaves(self.model.schema, self.model.tree, self._encoder.encode(X), n_jobs)

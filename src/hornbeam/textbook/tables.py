@@ -1,0 +1,22 @@
+"""Encodes the exercises' tables, which have no missing cells and take any value as a label."""
+
+from typing import Any
+
+from hornbeam.data.dataset import Dataset
+from hornbeam.data.encode import Coded, encode_training
+from hornbeam.data.series import as_coded, read_series
+from hornbeam.errors import InputError
+
+
+def encode_exercise(X: Any, y: Any, *, discrete: bool) -> Dataset:
+    labels = as_coded(read_series(y, "The list of labels"))
+    # Declaring the labels to be categories lets fractions through.
+    declared = Coded(labels.codes, labels.categories)
+    data = encode_training(X, declared, None, "all" if discrete else None, regression=False)
+    for index, column in enumerate(data.schema.columns):
+        if column.has_missing:
+            raise InputError(
+                f"Feature {index} has missing cells, for which the textbook algorithms have no "
+                "rule. hornbeam.TreeClassifier takes them."
+            )
+    return data
