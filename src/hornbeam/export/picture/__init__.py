@@ -1,0 +1,1 @@
+"""What a picture of a tree shows and where, apart from any file format."""

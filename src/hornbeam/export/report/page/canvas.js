@@ -1,0 +1,220 @@
+// The tree. Only open nodes become elements, so the work follows what is seen, not the tree's size.
+
+const READABLE_SCALE = 0.7;
+const SMALLEST_SCALE = 0.56;
+const FIRST_ENDS = 24;
+const FIRST_LEVELS = 8;
+const MOST_ENDS = 500;
+const BRANCHES_AT_ONCE = 12;
+const LEVELS_AT_ONCE = 10;
+const NEUTRAL = "#8b96a3";
+
+const view = {
+  top: 0,
+  open: new Map(), // for each open node, how many of its branches are shown
+  start: new Map(), // what is open when a size is picked
+  lit: new Set(),
+  selected: 0,
+  boxes: [],
+  size: null,
+};
+
+// Opens the fullest and highest nodes first, until the view has so many ends.
+function openFullest(top, maxEnds, maxDepth = Infinity) {
+  const claim = (node) => Math.log2(nodes.rows[node]) - depthOf[node];
+  const open = new Map();
+  const waiting = [top];
+  for (let ends = 1; waiting.length; ) {
+    const node = waiting.sort((a, b) => claim(a) - claim(b)).pop();
+    if (!isSplit(node) || depthOf[node] >= maxDepth) continue;
+    const children = shownChildren(node, BRANCHES_AT_ONCE);
+    if (open.size && ends + children.length - 1 > maxEnds) continue;
+    ends += children.length - 1;
+    open.set(node, BRANCHES_AT_ONCE);
+    waiting.push(...children);
+  }
+  return open;
+}
+
+function shownChildren(node, limit) {
+  const children = childrenOf(node);
+  if (children.length <= limit + 2) return children;
+  const fullest = new Set([...children].sort((a, b) => nodes.rows[b] - nodes.rows[a]).slice(0, limit));
+  return children.filter((child) => fullest.has(child) || view.lit.has(child));
+}
+
+function nodeCard(node) {
+  const [isOpen, isLeaf] = [view.open.has(node), !isSplit(node)];
+  const rows = counted(nodes.rows[node], "row");
+  let caption = classes ? `${percent(sureness(node))} of ${rows}` : rows;
+  if (isOpen) caption = classes ? rows : `${number(nodes.value[node])} for ${rows}`;
+  const fold = { class: "fold", "aria-expanded": isOpen, onclick: () => toggle(node) };
+  return html("div", { class: `card ${isLeaf ? "leaf" : isOpen ? "split" : "folded"}`, "data-node": node },
+    html("button", { class: "face", onclick: () => announce("select", node) },
+      html("b", { dir: "auto" }, isOpen ? columns[nodes.column[node]].name : outcomeOf(node)),
+      barOf(node),
+      html("small", {}, caption)),
+    isOpen && html("button", { ...fold, "aria-label": "Collapse" }, "−"),
+    !isOpen && !isLeaf && html("button", fold, `+ ${whole(picked.leavesBelow[node])} leaves`));
+}
+
+function nodeBox(node) {
+  const label = node ? html("div", { class: "label", title: nodes.clause[node] }, nodes.label[node]) : null;
+  const isMuddled = classes && isSplit(node) && sureness(node) < nodes.clearShare;
+  const colour = isMuddled ? NEUTRAL : colourOf(node);
+  return { node, label, card: nodeCard(node), rows: nodes.rows[node], colour, children: [] };
+}
+
+function moreBox(node, hidden) {
+  const rows = sum(hidden, (child) => nodes.rows[child]);
+  const onclick = () => keepingStill(node, () => view.open.set(node, 2 * view.open.get(node)));
+  const card = html("div", { class: "card folded more" },
+    html("button", { class: "face", onclick },
+      html("b", {}, counted(hidden.length, "more branch", "more branches")),
+      html("small", {}, counted(rows, "row"))));
+  return { label: null, card, rows, colour: NEUTRAL, children: [] };
+}
+
+function drawTree() {
+  const boxes = (view.boxes = [nodeBox(view.top)]);
+  for (const box of boxes) {
+    if (!view.open.has(box.node)) continue;
+    const shown = new Set(shownChildren(box.node, view.open.get(box.node)));
+    const hidden = childrenOf(box.node).filter((child) => !shown.has(child));
+    const family = [...shown].map(nodeBox).concat(hidden.length ? moreBox(box.node, hidden) : []);
+    for (const child of family) box.children.push(boxes.push(child) - 1);
+  }
+  for (const box of boxes) {
+    box.slot = html("div", { class: "slot", style: `--colour:${box.colour}` }, box.label, box.card);
+  }
+  show(byId("cards"), boxes.map((box) => box.slot));
+  arrange(boxes);
+  show(byId("branches"), boxes.flatMap((box) => branchesFrom(box, boxes)));
+  byId("climb").hidden = !view.top;
+  byId("climb").textContent = `↑ ${counted(depthOf[view.top], "level")} above`;
+  paint();
+}
+
+// The browser has wrapped the text; this measures each slot, then gives it its place.
+function arrange(boxes) {
+  for (const box of boxes) {
+    Object.assign(box, { width: box.slot.offsetWidth, above: box.card.offsetTop, height: box.card.offsetHeight });
+  }
+  const centres = place(boxes.map((box) => box.children), boxes.map((box) => box.width), 12);
+  const left = least(boxes.map((box, at) => centres[at] - box.width / 2));
+  boxes.forEach((box, at) => (box.x = centres[at] - left));
+  let [end, band] = [0, 0];
+  for (let level = [boxes[0]]; level.length; level = level.flatMap((box) => box.children.map((at) => boxes[at]))) {
+    const y = end + band + most(level.map((box) => box.above));
+    for (const box of level) Object.assign(box, { y, bandStart: end, bandEnd: end + band });
+    end = y + most(level.map((box) => box.height));
+    const reach = most(level.flatMap((box) => box.children.map((at) => Math.abs(boxes[at].x - box.x))));
+    band = Math.min(26 + reach / 12, 110);
+  }
+  for (const box of boxes) box.slot.style.translate = `${box.x - box.width / 2}px ${box.y - box.above}px`;
+  view.size = { width: most(boxes.map((box) => box.x + box.width / 2)), height: end + 10 };
+}
+
+function branchesFrom(box, boxes) {
+  const thickness = (rows) => (26 * rows) / nodes.rows[view.top];
+  let edge = box.x - thickness(box.rows) / 2;
+  return box.children.map((at) => {
+    const { x, y, rows, colour, bandStart, bandEnd } = boxes[at];
+    const [source, middle] = [edge + thickness(rows) / 2, (bandStart + bandEnd) / 2];
+    edge += thickness(rows);
+    return (boxes[at].branch = svg("path", {
+      d: `M${source},${box.y + box.height}V${bandStart}C${source},${middle} ${x},${middle} ${x},${bandEnd}V${y}`,
+      style: `--colour:${colour};--thickness:${Math.max(thickness(rows), 1.5)}px`,
+    }));
+  });
+}
+
+function paint() {
+  byId("canvas").classList.toggle("has-path", view.lit.size > 0);
+  for (const { node, slot, card, branch } of view.boxes) {
+    slot.classList.toggle("lit", view.lit.has(node));
+    branch?.classList.toggle("lit", view.lit.has(node));
+    card.classList.toggle("selected", node === view.selected);
+  }
+}
+
+const countEnds = () => view.boxes.filter((box) => !box.children.length).length;
+const boxOf = (node) => view.boxes.find((box) => box.node === node);
+
+// Redraws after `change` without letting the node jump from under the pointer.
+function keepingStill(node, change) {
+  const before = boxOf(node);
+  change();
+  drawTree();
+  const after = boxOf(node);
+  camera.move((before.x - after.x) * camera.scale, (before.y - after.y) * camera.scale);
+}
+
+function toggle(node) {
+  keepingStill(node, () => view.open.delete(node) || view.open.set(node, BRANCHES_AT_ONCE));
+  const box = boxOf(node);
+  if (box.children.length) camera.bringIntoView(view.boxes[box.children[box.children.length >> 1]].card);
+  box.card.querySelector(".fold").focus({ preventScroll: true });
+}
+
+function openAndFit(open, leastScale = READABLE_SCALE) {
+  view.open = open;
+  drawTree();
+  camera.fit(view.size, leastScale);
+}
+
+function startView() {
+  Object.assign(view, { top: 0, selected: 0, lit: new Set() });
+  // Seeing all of a small tree is worth smaller text.
+  const leastScale = picked.leaves.length <= FIRST_ENDS / 2 ? SMALLEST_SCALE : READABLE_SCALE;
+  for (let [ends, levels] = [FIRST_ENDS, FIRST_LEVELS]; ends > 1 && levels > 0; ) {
+    openAndFit(openFullest(0, ends, levels), leastScale);
+    if (camera.scaleFor({ ...view.size, width: 1 }) < leastScale) levels--;
+    else if (camera.scaleFor(view.size) < leastScale) ends = Math.min(ends, countEnds()) - 1;
+    else break;
+  }
+  view.start = new Map(view.open);
+}
+
+// Lights the path to a node and brings it into view; null puts the light out.
+function reveal(node) {
+  const path = node === null ? [] : pathTo(node);
+  view.lit = new Set(path);
+  view.top = path.length > 2 * LEVELS_AT_ONCE ? path.at(-LEVELS_AT_ONCE) : 0;
+  const open = new Map(view.start);
+  for (const step of path.slice(0, -1)) open.set(step, BRANCHES_AT_ONCE);
+  openAndFit(open, SMALLEST_SCALE);
+  if (node === null) return;
+  for (const step of path.slice(-3)) camera.bringIntoView(boxOf(step).card);
+  announce("select", node);
+}
+
+function drawLegend() {
+  if (!classes) {
+    const ramp = html("i", { class: "ramp", style: `background:linear-gradient(90deg,${nodes.colours})` });
+    show(byId("legend"), html("span", {}, number(nodes.scale[0]), ramp, number(nodes.scale[1])));
+    return;
+  }
+  const entries = classes.map((name, label) => html("span", {}, swatch(nodes.colours[label]), html("bdi", {}, name)));
+  // Past this the colours repeat, and a key would mislead.
+  show(byId("legend"), classes.length <= 32 ? entries : []);
+}
+
+on("pick", startView);
+on("reveal", reveal);
+on("select", (node) => {
+  view.selected = node;
+  paint();
+});
+byId("fit").addEventListener("click", () => camera.fit(view.size));
+byId("collapse").addEventListener("click", () => openAndFit(openFullest(view.top, 1)));
+byId("expand").addEventListener("click", () => {
+  openAndFit(openFullest(view.top, clamp(3 * countEnds(), FIRST_ENDS, MOST_ENDS)), 0);
+});
+byId("climb").addEventListener("click", () => {
+  const [from, path] = [view.top, pathTo(view.top)];
+  view.top = path[Math.max(path.length - 1 - LEVELS_AT_ONCE, 0)];
+  view.open.delete(from);
+  openAndFit(view.open);
+});
+drawLegend();

@@ -1,0 +1,176 @@
+"""The tree as an SVG picture.
+
+It uses no style sheet, script or id, so it looks the same pasted into a page or a slide.
+"""
+
+import math
+from collections.abc import Iterator
+from html import escape
+from typing import NamedTuple
+
+from hornbeam.export.picture import palette
+from hornbeam.export.picture.cards import Card, Picture, compose
+from hornbeam.export.picture.layout import (
+    BAR_HEIGHT,
+    BAR_ROOM,
+    CAPTION,
+    LABEL,
+    PAD_X,
+    PAD_Y,
+    Box,
+    Branch,
+    Face,
+    lay_out,
+)
+from hornbeam.export.picture.palette import INK, MUTED, OUTLINE, branch_colour, lighten
+from hornbeam.export.picture.typeface import FAMILY, Block, Style, wrap
+from hornbeam.model.model import Model
+
+_MARGIN = 24
+_MIN_WIDTH = 440
+_MAX_PROSE = 1400
+_HEADING = Style(20, bold=True)
+
+
+class Drawing(NamedTuple):
+    svg: str
+    width: int
+    height: int
+
+
+def to_svg(model: Model, max_depth: int | None = None, direction: str | None = None) -> str:
+    """With no `max_depth`, draws as many levels as stay readable.
+
+    The tree grows "down" or to the "right"; by default, whichever fits a slide better.
+    """
+    return draw(model, max_depth, direction).svg
+
+
+def draw(model: Model, max_depth: int | None, direction: str | None) -> Drawing:
+    picture = compose(model, max_depth)
+    layout = lay_out(picture.cards, direction)
+    page = _Page(max(layout.width, _MIN_WIDTH))
+    page.write(picture.title, _HEADING, INK)
+    page.write(picture.subtitle, LABEL, MUTED)
+    page.add_legend(picture)
+    page.y += 16
+
+    left = _MARGIN + (page.width - layout.width) / 2
+    page.parts.append(f'<g transform="translate({left:.1f} {page.y:.1f})"><g fill="none">')
+    page.parts += (_branch(branch, picture.cards[branch.child]) for branch in layout.branches)
+    page.parts.append("</g>")
+    for card, face, box, label in zip(
+        picture.cards, layout.faces, layout.cards, layout.labels, strict=True
+    ):
+        if card.branch:
+            page.parts.append(_label(card, face, label))
+        page.parts.append("".join(_card(card, face, box)))
+    page.parts.append("</g>")
+    page.y += layout.height + 18 * bool(picture.notes)
+
+    for note in picture.notes:
+        page.write(note, CAPTION, MUTED)
+    width, height = math.ceil(page.widest + 2 * _MARGIN), math.ceil(page.y + _MARGIN)
+    opening = (
+        f'<svg xmlns="http://www.w3.org/2000/svg" width="{width}" height="{height}" '
+        f'viewBox="0 0 {width} {height}" role="img" font-family="{FAMILY}" text-anchor="middle" '
+        f'text-rendering="geometricPrecision"><title>{escape(picture.title)}</title>'
+        f'<rect width="{width}" height="{height}" fill="#fff"/>'
+    )
+    return Drawing("\n".join([opening, *page.parts, "</svg>\n"]), width, height)
+
+
+class _Page:
+    """What stands above and below the tree, written from the top down."""
+
+    def __init__(self, width: float) -> None:
+        self.width = self.widest = width
+        self.y = _MARGIN - 6.0
+        self.parts: list[str] = []
+
+    def write(self, words: str, style: Style, colour: str) -> None:
+        block = wrap(words, style, min(self.width, _MAX_PROSE))
+        self._put(block, 0, colour)
+        self.y += block.height + 1
+
+    def _put(self, block: Block, x: float, colour: str) -> None:
+        self.parts.append(_text(block, _MARGIN + x, self.y, colour, is_centred=False))
+        self.widest = max(self.widest, x + block.width)
+
+    def add_legend(self, picture: Picture) -> None:
+        self.y += 5
+        x = row_height = 0.0
+        for colour, name in picture.legend:
+            block = wrap(name, LABEL, _MIN_WIDTH - 20)
+            if x and x + 17 + block.width > min(self.width, _MAX_PROSE):
+                self.y += row_height + 2
+                x = row_height = 0
+            self.parts.append(_rect(_MARGIN + x, self.y + 3, 12, 12, f'rx="3" fill="{colour}"'))
+            self._put(block, x + 17, INK)
+            x, row_height = x + block.width + 34, max(row_height, block.height)
+        if picture.scale:
+            low, high = (wrap(end, LABEL, _MIN_WIDTH) for end in picture.scale)
+            self._put(low, 0, INK)
+            x, row_height = math.ceil(low.width) + 8, low.height
+            for colour in palette.ramp():
+                self.parts.append(_rect(_MARGIN + x, self.y + 4, 5, 10, f'fill="{colour}"'))
+                x += 4
+            self._put(high, x + 9, INK)
+        self.y += row_height
+
+
+def _branch(branch: Branch, child: Card) -> str:
+    path = "M{} L{} C{} {} {} L{}".format(*(f"{x:.1f},{y:.1f}" for x, y in branch.points))
+    colour = branch_colour(child.colour)
+    return f'<path d="{path}" stroke="{colour}" stroke-width="{branch.thickness:.1f}"/>'
+
+
+def _label(card: Card, face: Face, box: Box) -> str:
+    left, top = box.x - box.width / 2, box.y - box.height / 2
+    look = f'rx="11" fill="#fff" stroke="{branch_colour(card.colour)}"'
+    pill = _rect(left, top, box.width, box.height, look)
+    return f'<g class="branch">{pill}{_text(face.label, box.x, top + 2, INK)}</g>'
+
+
+def _card(card: Card, face: Face, box: Box) -> Iterator[str]:
+    left, y = box.x - box.width / 2, box.y - box.height / 2
+    if card.is_leaf:
+        look = f'fill="{lighten(card.colour, 0.86)}" stroke="{card.colour}" stroke-width="1.6"'
+    elif card.folded:
+        look = f'fill="#fff" stroke="{card.colour}" stroke-width="1.3" stroke-dasharray="5 3"'
+    else:
+        look = f'fill="#fff" stroke="{OUTLINE}" stroke-width="1.2"'
+    yield '<g class="node">' + _rect(left, y, box.width, box.height, f'rx="8" {look}')
+    y += PAD_Y
+    yield _text(face.title, box.x, y, INK)
+    y += face.title.height
+    if card.bar:
+        x, length = left + PAD_X, box.width - 2 * PAD_X
+        if card.bar[0][1] < 1:
+            yield _rect(x, y + 2, length, BAR_HEIGHT, f'fill="{palette.REST}"')
+        for colour, share in card.bar:
+            yield _rect(x, y + 2, length * share, BAR_HEIGHT, f'fill="{colour}"')
+            x += length * share
+        y += BAR_ROOM
+    yield _text(face.caption, box.x, y, MUTED)
+    yield _text(face.folded, box.x, y + face.caption.height, MUTED) + "</g>"
+
+
+def _rect(x: float, y: float, width: float, height: float, look: str) -> str:
+    return f'<rect x="{x:.1f}" y="{y:.1f}" width="{width:.1f}" height="{height:.1f}" {look}/>'
+
+
+def _text(block: Block, x: float, top: float, colour: str, is_centred: bool = True) -> str:
+    size, bold = block.style
+    step = block.style.line_height
+    look = f'font-size="{size}" fill="{colour}"' + ' font-weight="bold"' * bold
+    look += "" if is_centred else ' text-anchor="start"'
+    y = top + step / 2 + 0.35 * size
+    elements = ""
+    for text, width, is_exact in block.lines:
+        # Holds the line to its room on a machine that substitutes a wider font.
+        fit = f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"' if is_exact else ""
+        fit += ' xml:space="preserve"' * ("  " in text)
+        elements += f'<text x="{x:.1f}" y="{y:.1f}" {look}{fit}>{escape(text, False)}</text>'
+        y += step
+    return elements
