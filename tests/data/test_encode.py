@@ -226,7 +226,8 @@ def test_values_that_would_merge_are_refused(column):
 def test_large_values_pass_if_they_stay_apart_or_are_categories():
     assert_array_equal(encode(np.array([[2**60], [2**61]])).cells, [[2.0**60], [2.0**61]])
     assert encode({"x": [datetime.max, datetime(2020, 1, 1, tzinfo=UTC)]}).n_rows == 2
-    for table in ([[2**53], [2**53 + 1]], np.array([[2**53], [2**53 + 1]])):
+    rows = [[2**53], [2**53 + 1]]
+    for table in (rows, np.array(rows), pd.DataFrame(rows), pl.DataFrame(rows, orient="row")):
         assert_array_equal(encode(table, categorical_features=[0]).cells, [[0], [1]])
         with pytest.raises(InputError, match="too close"):
             encode(table)

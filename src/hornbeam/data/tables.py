@@ -14,6 +14,7 @@ from hornbeam.data.series import exact_numbers, is_from, may_be_rounded
 from hornbeam.errors import InputError
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
+_PLAIN_NUMBERS = frozenset(map(np.dtype, "bhilqBHILQfd"))
 
 _ONE_DIMENSION = (
     "The table must have rows and columns, but has one dimension. Reshape your data: pass [row] "
@@ -38,6 +39,8 @@ def open_table(X: Any) -> Table:
         return _open_rows(X)
     if is_from("pandas", "DataFrame", X):
         return _open_pandas(X)
+    if is_from("polars", "DataFrame", X):
+        return _open_polars(X)
     if "scipy.sparse" in sys.modules and sys.modules["scipy.sparse"].issparse(X):
         n_cells = X.shape[0] * X.shape[-1]
         advice = "Select fewer columns, or pass categories as text rather than one-hot encoded."
@@ -72,9 +75,14 @@ def _open_array(array: NDArray[Any]) -> Table:
 def _as_cells(array: NDArray[Any]) -> Cells | None:
     if array.dtype in FLOATS and array.flags.aligned:
         return array
-    if array.dtype.kind in "iu" and not may_be_rounded(array):
-        return array.astype(np.float64, order="F")
-    return None
+    return (
+        _unless_rounded(array.astype(np.float64, order="F")) if array.dtype.kind in "iu" else None
+    )
+
+
+def _unless_rounded(cells: Cells) -> Cells | None:
+    """Cells made from integers, unless some are so large that each column must be checked."""
+    return None if may_be_rounded(cells) else cells
 
 
 def _open_rows(rows: Sequence[Any]) -> Table:
@@ -139,10 +147,26 @@ def _open_pandas(frame: Any) -> Table:
         return frame.iloc[:, index] if repeats else frame[labels[index]]
 
     def numbers() -> Cells | None:
-        all_floats = all(dtype in FLOATS for dtype in set(frame.dtypes.tolist()))
-        return _as_cells(frame.to_numpy()) if all_floats else None
+        dtypes = set(frame.dtypes.tolist())
+        if dtypes <= set(FLOATS):
+            return _as_cells(frame.to_numpy())
+        if all(dtype in _PLAIN_NUMBERS for dtype in dtypes):
+            return _unless_rounded(frame.to_numpy(np.float64))
+        return None
 
     return Table(len(frame), len(labels), names, column, numbers)
+
+
+def _open_polars(frame: Any) -> Table:
+    def numbers() -> Cells | None:
+        dtypes, polars = set(frame.dtypes), sys.modules["polars"]
+        if dtypes <= {polars.Float64, polars.Float32}:
+            return _as_cells(frame.to_numpy())
+        if dtypes <= {polars.Float64, polars.Int64, polars.Int32}:
+            return _unless_rounded(frame.to_numpy().astype(np.float64, copy=False))
+        return None
+
+    return Table(frame.height, frame.width, frame.columns, frame.to_series, numbers)
 
 
 def _open_other(X: Any) -> Table:
@@ -161,11 +185,4 @@ def _open_other(X: Any) -> Table:
             )
         return _open_array(np.asarray(X))
     names = frame.columns
-
-    def numbers() -> Cells | None:
-        all_floats = all(dtype.is_float() for dtype in frame.schema.values())
-        return _as_cells(frame.to_numpy()) if all_floats else None
-
-    return Table(
-        len(frame), len(names), names, lambda at: frame.get_column(names[at]).to_native(), numbers
-    )
+    return Table(len(frame), len(names), names, lambda at: frame.get_column(names[at]).to_native())

@@ -129,7 +129,7 @@ def scan_sweeps(
         if blocks is None:
             sweep_sums(entries, side, rows, rules, node, sweep)
         else:
-            sweep_medians(entries, side, rows, node, sweep, blocks)
+            sweep_medians(entries, side, rows, node, sweep, blocks, direction != 0)
     best, best_cut = NO_GAIN, 0
     for cut in range(max(first, 0), last + 1):
         gain = min(sweep.score[0, cut] + sweep.score[1, cut] - node.score, enough)

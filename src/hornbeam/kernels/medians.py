@@ -9,6 +9,7 @@ from hornbeam.kernels.layout import SHIFT, Entries, Record, Rows, Sweep
 from hornbeam.kernels.summarising import weight_at
 
 _BITS = 4
+_NO_WEIGHT = 5e-324
 
 
 def block_capacity(n_rows: int) -> int:
@@ -33,7 +34,13 @@ def _leap(blocks: Floats, n: int, pointer: int, side: int, room: float) -> tuple
 
 @step
 def sweep_medians(
-    entries: Entries, side: int, rows: Rows, node: Record, sweep: Sweep, blocks: Floats
+    entries: Entries,
+    side: int,
+    rows: Rows,
+    node: Record,
+    sweep: Sweep,
+    blocks: Floats,
+    is_directed: bool,
 ) -> None:
     n = len(entries)
     for block in range(min(len(blocks), n + n // 8 + 16)):
@@ -68,4 +75,10 @@ def sweep_medians(
         cut = n - count if side else count
         sweep.score[side, cut] = median * (weight - 2 * weight_below) - (total - 2 * total_below)
         sweep.weight[side, cut] = weight
+        # With half the weight on each side of a gap, a leaf predicts the middle of the gap.
+        if is_directed and weight_below + blocks[pointer, 0] == half:
+            above = pointer + 1
+            while blocks[above, 0] == 0 and above < n - 1:
+                above += _leap(blocks, n, above, 0, _NO_WEIGHT)[1]
+            median = median / 2 + amounts[above] / weight_at(weights, above) / 2
         sweep.level[side, cut] = node.centre + median
