@@ -19,7 +19,7 @@ from hornbeam.kernels.scoring import varies
 
 
 @inlined
-def _scramble(state: np.uint64) -> np.uint64:
+def scramble(state: np.uint64) -> np.uint64:
     """The SplitMix64 mixing function."""
     state += np.uint64(0x9E3779B97F4A7C15)
     state = (state ^ state >> np.uint64(30)) * np.uint64(0xBF58476D1CE4E5B9)
@@ -34,10 +34,10 @@ def draw_columns(entries: Entries, key: int, rules: Rules, state: State, lane: L
     for column in range(n_columns):
         pool[column] = column
         state.found[column].skip = True
-    random = _scramble(np.uint64(rules.seed)) ^ np.uint64(key)
+    random = scramble(np.uint64(rules.seed)) ^ np.uint64(key)
     wanted = rules.max_features
     for left in range(n_columns, 0, -1):
-        random = _scramble(random)
+        random = scramble(random)
         drawn = np.int64(random >> np.uint64(1)) % left
         column, pool[drawn] = pool[drawn], pool[left - 1]
         if varies(entries[column, node.start : node.end]):

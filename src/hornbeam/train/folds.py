@@ -8,6 +8,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.dataset import Dataset
+from hornbeam.data.dealing import deal_hands
 from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
 from hornbeam.kernels.compiling import Flags, Longs
@@ -30,11 +31,7 @@ def make_folds(data: Dataset, settings: Settings, groups: Any = None) -> list[Fo
     if cv is not None and not isinstance(cv, Integral):
         return _given_folds(data, cv, groups)
     usable = np.arange(data.n_rows) if data.weight is None else np.flatnonzero(data.weight)
-    if cv is None:
-        plans = (plan for limit, *plan in _DEFAULT_FOLDS if len(usable) <= limit)
-        count, repeats = next(plans, (_FOLDS_OF_LARGE_TABLES, 1))
-    else:
-        count, repeats = int(cv), 1
+    count, repeats = plan_folds(cv, len(usable))
     folds = deal_folds(data, usable, count, repeats, settings.random_state, groups)
     if groups is not None and not folds:
         raise InputError("groups must hold at least two different groups.")
@@ -44,30 +41,33 @@ def make_folds(data: Dataset, settings: Settings, groups: Any = None) -> list[Fo
     return folds
 
 
+def plan_folds(cv: Any, n_rows: int) -> tuple[int, int]:
+    """How many folds, and how many times the rows are dealt, if `cv` is None or a count."""
+    if cv is not None:
+        return int(cv), 1
+    plans = ((count, repeats) for limit, count, repeats in _DEFAULT_FOLDS if n_rows <= limit)
+    return next(plans, (_FOLDS_OF_LARGE_TABLES, 1))
+
+
+def fit_folds(count: int, repeats: int, n_units: int) -> tuple[int, int]:
+    """With no more rows or groups than folds, each is a fold, and there is one way to deal."""
+    return (n_units, int(n_units > 1)) if count >= n_units else (count, repeats)
+
+
 def deal_folds(
     data: Dataset, rows: Longs, count: int, repeats: int, seed: Any, groups: Any = None
 ) -> list[Fold]:
     """Shuffles `rows` and deals them out class by class, or whole groups largest first."""
     if groups is None:
         unit, n_units = None, len(rows)
-        key = None if data.schema.is_regression else data.target[rows]
+        key = np.zeros(n_units, np.int32) if data.schema.is_regression else data.target[rows]
     else:
         _, unit, sizes = np.unique(groups[rows], return_inverse=True, return_counts=True)
         n_units, key = len(sizes), sizes.max() - sizes
-    if count >= n_units:
-        count, repeats = n_units, int(n_units > 1)
-    if key is not None:
-        key = key.astype(np.min_scalar_type(key.max()))  # Small integers sort in linear time.
-    # Unlike a Generator's, this stream stays the same from one NumPy release to the next.
-    random = np.random.RandomState(seed % 2**32 if isinstance(seed, int) else 0)
-    folds = []
+    count, repeats = fit_folds(count, repeats, n_units)
+    folds, per_key = [], np.bincount(key)
     for repeat in range(repeats):
-        order = random.permutation(n_units)
-        if key is not None:
-            order = order[np.argsort(key[order], kind="stable")]
-        hand = np.empty(n_units, np.int32)
-        for fold in range(count):
-            hand[order[fold::count]] = fold
+        hand = deal_hands(key, per_key, count, seed, repeat)
         dealt = np.full(data.n_rows, -1, np.int32)
         dealt[rows] = hand if unit is None else hand[unit]
         folds += [
