@@ -1,6 +1,7 @@
 """Models with random splits on awkward columns, and the plainest way to walk them."""
 
 import math
+from functools import cache
 
 import numpy as np
 
@@ -63,6 +64,7 @@ def random_model(seed, target=CLASSES, n_rows=300, max_depth=7):
     return build_model(Schema(COLUMNS, target), cells, split, rng), cells
 
 
+@cache
 def chain_model(depth, target=CLASSES):
     """Each split parts one row from the rest, on either side, so the tree is `depth` deep."""
     rng = np.random.default_rng(depth)
@@ -79,6 +81,7 @@ def chain_model(depth, target=CLASSES):
     return build_model(Schema(COLUMNS, target), cells, split, rng), cells
 
 
+@cache
 def balanced_model(depth, target=CLASSES):
     rng = np.random.default_rng(depth)
     cells = random_cells(rng, 2**depth)
@@ -90,6 +93,16 @@ def balanced_model(depth, target=CLASSES):
         return 0, cells[rows, 0].mean(), {}, 2, int(rng.integers(2)), 0
 
     return build_model(Schema(COLUMNS, target), cells, split, rng), cells
+
+
+def stump(column, threshold=math.nan, routes=None):
+    """One split of one column. Leaf 2 takes missing cells and unseen categories."""
+    cells = np.array([[*routes] if routes else [threshold, math.inf]], np.float64).T
+
+    def split(rows, depth):
+        return None if depth else (0, threshold, routes or {}, 2, 1, 1)
+
+    return build_model(Schema((column,), AMOUNT), cells, split, np.random.default_rng(0))
 
 
 def _random_split(rng, column, values):
@@ -177,7 +190,9 @@ def meets(row, condition):
     if math.isnan(value):
         return condition.missing
     if isinstance(condition, Interval):
-        return condition.low < value <= condition.high
+        return (
+            condition.low < value or value == condition.low == -math.inf
+        ) and value <= condition.high
     return (int(value) in condition.codes) != condition.negated
 
 
@@ -204,4 +219,5 @@ def _awkward_values(index, threshold):
     if index == 1 or column.kind != Kind.NUMBER:
         return [math.floor(threshold) + step for step in (-1, 0, 1)]
     nearest = np.float32(threshold) if index == 2 else threshold
-    return [np.nextafter(nearest, -math.inf), nearest, np.nextafter(nearest, math.inf)]
+    below, above = np.nextafter(nearest, -math.inf), np.nextafter(nearest, math.inf)
+    return [below, nearest, above, *([-math.inf, math.inf] if index == 3 else [])]

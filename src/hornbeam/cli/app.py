@@ -7,7 +7,7 @@ from typing import Annotated
 
 import typer
 
-from hornbeam.cli import evaluate, fit, predict, prune, show
+from hornbeam.cli import evaluate, explain, export, fit, predict, prune, show
 from hornbeam.cli.console import print_result, say
 from hornbeam.cli.options import GroupedCommand
 from hornbeam.cli.stopping import stop_promptly
@@ -25,7 +25,9 @@ for command in (
     predict.predict,
     evaluate.evaluate,
     show.show,
+    explain.explain,
     prune.prune,
+    export.export,
 ):
     app.command(cls=GroupedCommand, no_args_is_help=True)(command)
 

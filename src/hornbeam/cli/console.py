@@ -33,6 +33,19 @@ def print_json(value: Any) -> None:
     print(msgspec.json.format(msgspec.json.encode(value, enc_hook=str)).decode(), flush=True)
 
 
+def print_csv(rows: Iterable[Iterable[Any]]) -> None:
+    """Text is kept from running as a formula. None and NaN become empty cells."""
+    import csv
+
+    from hornbeam.data.files.formulas import as_inert
+
+    def cell(value: Any) -> Any:
+        return as_inert(value) if isinstance(value, str) else value if value == value else None
+
+    csv.writer(sys.stdout, lineterminator="\n").writerows(map(cell, row) for row in rows)
+    sys.stdout.flush()
+
+
 def write_result(content: str | bytes, output: Path | None, inputs: Iterable[Path | None]) -> None:
     """Writes `content` as it is to the file `output`, or to stdout if there is none."""
     if output is None or str(output) == "-":

@@ -22,6 +22,7 @@ TablePath = Annotated[
     ),
 ]
 Json = Annotated[bool, typer.Option("--json", help="Print the result as JSON, for scripts.")]
+Csv = Annotated[bool, typer.Option("--csv", help="Print the result as CSV, for spreadsheets.")]
 TargetColumn = Annotated[
     str | None,
     typer.Option("--target", metavar="COLUMN", help="The target, if it has another name here."),

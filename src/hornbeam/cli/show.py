@@ -1,26 +1,43 @@
 """`hornbeam show`: prints a saved model."""
 
+from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hornbeam.cli.console import aligned, counted, print_json, print_result
-from hornbeam.cli.options import Json, ModelPath
+from hornbeam.cli.console import aligned, counted, print_csv, print_json, print_result
+from hornbeam.cli.options import Csv, Json, ModelPath, TargetColumn, WeightColumn, with_file_options
+from hornbeam.data.files.options import ReadOptions
+from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
+    from hornbeam.data.dataset import Dataset
     from hornbeam.model.model import Model
     from hornbeam.model.sizes import SizeTable
 
 
+@with_file_options
 def show(
     model_path: ModelPath,
+    *,
     max_depth: Annotated[
         int | None, typer.Option(min=0, metavar="N", help="Show only the top N levels.")
     ] = None,
     sizes: Annotated[
         bool, typer.Option("--sizes", help="List the sizes that `prune --leaves` can choose.")
     ] = False,
+    rules: Annotated[bool, typer.Option("--rules", help="List a rule for each leaf.")] = False,
+    merge: Annotated[
+        bool, typer.Option("--merge", help="Rules: join neighbours that predict the same class.")
+    ] = False,
+    held_out: Annotated[
+        Path | None, typer.Option(metavar="FILE", help="Rules: add figures for this file's rows.")
+    ] = None,
+    target: TargetColumn = None,
+    weight: WeightColumn = None,
+    csv: Csv = False,
     json: Json = False,
+    file_options: ReadOptions,
 ) -> None:
     """Print a saved model's tree and score.
 
@@ -28,11 +45,27 @@ def show(
     Examples:
       hornbeam show churn.json --max-depth 3
       hornbeam show churn.json --sizes
+      hornbeam show churn.json --rules --merge --held-out last_month.csv
     """
+    if rules and (sizes or max_depth is not None):
+        raise InputError("--rules goes with neither --sizes nor --max-depth.")
+    if not rules and (merge or held_out or csv):
+        raise InputError("--merge, --held-out and --csv go with --rules.")
+    if not held_out and (target or weight):
+        raise InputError("--target and --weight go with --held-out.")
+    if csv and json:
+        raise InputError("Choose one of --csv and --json.")
     from hornbeam.model.file import read_model
 
     model = read_model(model_path)
-    if sizes:
+    if rules:
+        data = None
+        if held_out is not None:
+            from hornbeam.cli.inputs import read_labelled
+
+            data = read_labelled(model, held_out, file_options, target, weight)
+        _print_rules(model, data, merge, csv, json)
+    elif sizes:
         _print_sizes(model, json)
     elif json:
         print_json(model_facts(model, max_depth))
@@ -76,6 +109,21 @@ def model_facts(model: "Model", max_depth: int | None = None) -> dict[str, Any]:
         "proved_optimal": model.proved_optimal,
         "tree": node_records(model.schema, tree),
     }
+
+
+def _print_rules(
+    model: "Model", data: "Dataset | None", merge: bool, csv: bool, json: bool
+) -> None:
+    from hornbeam.model.rules import rules
+
+    table = rules(model, data, merge=merge)
+    if json:
+        print_json(table.to_dicts())
+    elif csv:
+        records = [r | {"leaves": " ".join(map(str, r["leaves"]))} for r in table.to_dicts()]
+        print_csv([records[0], *(record.values() for record in records)])
+    else:
+        print_result(str(table))
 
 
 def _size_table(model: "Model") -> "SizeTable":

@@ -121,7 +121,7 @@ class CellEncoder:
     def _encode_table(self, table: Table) -> Cells:
         if table.n_rows == table.n_columns == 0:
             return np.empty((0, len(self._names)))
-        positions = self._positions(table)
+        positions = self.positions(table)
         if self._takes_numbers and positions == range(table.n_columns):
             numbers = table.numbers()
             if numbers is not None:
@@ -134,7 +134,7 @@ class CellEncoder:
             cells[:, index] = encode_series(series, column.kind, convert, subject)
         return cells
 
-    def _positions(self, table: Table) -> Sequence[int]:
+    def positions(self, table: Table) -> Sequence[int]:
         """Where each column of the schema is: by name, unless either side has no names."""
         names = table.names
         if names is None or names == self._names:

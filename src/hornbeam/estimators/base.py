@@ -18,6 +18,7 @@ from hornbeam.data.encode import encode_labelled, encode_training
 from hornbeam.errors import InputError
 from hornbeam.estimators.candidates import SplitCandidates, split_candidates
 from hornbeam.estimators.predictor import Predictor
+from hornbeam.estimators.reading import ReadingMixin
 from hornbeam.export.text import to_text
 from hornbeam.grow.settings import Settings
 from hornbeam.model.importances import feature_importances
@@ -29,7 +30,7 @@ PARAMETERS = tuple(field.name for field in fields(Settings))
 _get_parameters = attrgetter(*PARAMETERS)
 
 
-class BaseTree(BaseEstimator):  # type: ignore[misc]
+class BaseTree(ReadingMixin, BaseEstimator):  # type: ignore[misc]
     _is_regression: ClassVar[bool]
 
     def __init__(

@@ -38,7 +38,7 @@ def to_onnx(model: Model, missing_text: Sequence[str] = MISSING_TEXT) -> bytes:
     graph = _Graph([column.name for column in schema.columns])
     inputs = [_input(column) for column in schema.columns]
     # A tree with no split still reads a column, to learn the number of rows.
-    used = np.unique(tree.column[~tree.is_leaf]).tolist() or [0]
+    used = tree.used_columns or [0]
     second_axis = graph.constant(np.array([1]))
     encoded = [_encode(graph, schema.columns[index], missing_text) for index in used]
     cells = graph.add("Concat", *(graph.add("Unsqueeze", e, second_axis) for e in encoded), axis=1)

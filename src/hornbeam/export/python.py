@@ -8,8 +8,6 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
-import numpy as np
-
 from hornbeam.export.chains import Chain, interval_comparison, to_chain
 from hornbeam.export.python_readers import (
     _boolean,
@@ -63,7 +61,7 @@ _TAKEN_NAMES = ("row", "datetime", "float", "CATEGORIES")
 def to_python(model: Model) -> str:
     """Source that defines `predict(row)`, `apply(row)` and, for classes, `predict_proba(row)`."""
     schema, tree = model.schema, model.tree
-    used = {i: schema.columns[i] for i in np.unique(tree.column[~tree.is_leaf]).tolist()}
+    used = {i: schema.columns[i] for i in tree.used_columns}
     names = _variable_names(used)
     labels = list(map(_literal, schema.target.classes or ()))
 
@@ -77,16 +75,19 @@ def to_python(model: Model) -> str:
     def block(chain: Chain, indent: str) -> Iterator[str]:
         """Recurses only as deep as chains nest. A block always returns, so none needs `else`."""
         for condition, inner in chain.arms:
+            tested[condition.column].update(getattr(condition, "codes", ()))
             yield f"{indent}if {_test(names[condition.column], used[condition.column], condition)}:"
             yield from block(inner, indent + "    ")
         yield indent + answer(chain.otherwise)
 
+    tested: dict[int, set[int]] = {index: set() for index in used}
+    tree_lines = list(block(to_chain(model, tree.is_leaf), "    "))
     constants = [f"CLASSES = [{', '.join(labels)}]"] if labels else []
     categories, decide = [], ["def _decide(row):"]
     for index, column in used.items():
         reader, arguments = _READERS[column.kind][0], f"row[{column.name!r}]"
         if reader is _category:
-            categories.append(f"    {column.name!r}: {_set(column.categories)},")
+            categories.append(f"    {column.name!r}: {_set(_needed(column, tested[index]))},")
             arguments += f", CATEGORIES[{column.name!r}]"
         decide.append(f"    {names[index]} = {reader.__name__}({arguments})")
     constants += ["CATEGORIES = {", *categories, "}"] if categories else []
@@ -95,10 +96,20 @@ def to_python(model: Model) -> str:
         "\n".join([_OPENING, *constants]),
         _PREDICT,
         _PREDICT_PROBA if labels else "",
-        "\n".join([*decide, *block(to_chain(model, tree.is_leaf), "    ")]),
+        "\n".join([*decide, *tree_lines]),
         *map(inspect.getsource, readers),
     ]
     return "\n\n\n".join(section.strip() for section in sections if section) + "\n"
+
+
+def _needed(column: Column, tested: set[int]) -> list[Any]:
+    """The categories that the tree tests for, and those that spell the same numbers.
+
+    The others behave as unseen ones do, and may be identifiers that should not be passed around.
+    """
+    meanings = [_spelt(c) if isinstance(c, str) else c for c in column.categories]
+    wanted = {meanings[code] for code in tested}
+    return [c for c, meaning in zip(column.categories, meanings, strict=True) if meaning in wanted]
 
 
 def _variable_names(columns: dict[int, Column]) -> dict[int, str]:
@@ -125,7 +136,7 @@ def _literal(value: Any) -> str:
 
 
 def _set(values: Sequence[Any]) -> str:
-    return f"{{{', '.join(map(_literal, values))}}}"
+    return f"{{{', '.join(map(_literal, values))}}}" if values else "set()"
 
 
 def _test(name: str, column: Column, condition: Condition) -> str:

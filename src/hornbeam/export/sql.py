@@ -157,7 +157,7 @@ class _ColumnTests:
 
 def _column_tests(model: Model, dialect: Dialect) -> dict[int, _ColumnTests]:
     columns = model.schema.columns
-    used = np.unique(model.tree.column[~model.tree.is_leaf]).tolist()
+    used = model.tree.used_columns
     if dialect.folds_names:
         spellings: dict[str, list[str]] = {}
         for column in columns:

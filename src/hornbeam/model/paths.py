@@ -21,6 +21,14 @@ def narrowed(region: Region, condition: Condition) -> Region:
     return region | {condition.column: condition if earlier is None else earlier & condition}
 
 
+def holds(condition: Condition, cell: float) -> bool:
+    if math.isnan(cell):
+        return condition.missing
+    if isinstance(condition, Interval):
+        return (condition.low < cell or condition.low == -math.inf) and cell <= condition.high
+    return (int(cell) in condition.codes) != condition.negated
+
+
 def end_regions(
     schema: Schema, tree: Tree, ends: NDArray[np.bool_]
 ) -> Iterator[tuple[int, Region]]:

@@ -50,10 +50,13 @@ class Rule:
 
     @property
     def text(self) -> str:
-        # Brackets keep an "or" from seeming to reach across an "and".
-        alone = len(self.words) == 1
-        parts = [w if alone or not w.endswith(" or missing") else f"({w})" for w in self.words]
-        return " and ".join(parts) or "always"
+        return joined_words(self.words)
+
+
+def joined_words(words: Sequence[str]) -> str:
+    # Brackets keep an "or" from seeming to reach across an "and".
+    parts = [f"({w})" if len(words) > 1 and " or missing" in w else w for w in words]
+    return " and ".join(parts) or "always"
 
 
 @dataclass(frozen=True, repr=False)
@@ -160,14 +163,28 @@ def _ratio(part: Any, whole: Any) -> Floats:
     return np.asarray(part / np.where(whole > 0, whole, np.nan))
 
 
+def _row_weights(model: Model, data: Dataset) -> Floats:
+    """The training figures count class weights, so held-out ones must too."""
+    weight = np.ones(data.n_rows) if data.weight is None else data.weight
+    factors = model.settings.get("class_weight")
+    if factors is None:
+        return weight
+    if factors == "balanced":
+        totals = np.bincount(data.target + 1, weight, len(model.schema.target.classes or ()) + 1)[
+            1:
+        ]
+        factors = np.nan_to_num(_ratio(totals.sum(), totals * np.count_nonzero(totals)))
+    return np.asarray(weight * np.array([*factors, 1.0])[data.target])  # -1 is an unseen label
+
+
 def _held_out_figures(
     model: Model, data: Dataset, rule_of: NDArray[np.int64], predicted: NDArray[Any]
 ) -> list[HeldOut]:
     # Imported here because it brings in Numba, which listing the rules does not need.
-    from hornbeam.data.routing import find_leaves  # type: ignore[import-not-found, unused-ignore]
+    from hornbeam.data.routing import find_leaves
 
     met, n_rules = rule_of[find_leaves(model.schema, model.tree, data.cells)], len(predicted)
-    weight = np.ones(data.n_rows) if data.weight is None else data.weight
+    weight = _row_weights(model, data)
     rows, totals = np.bincount(met, minlength=n_rules), np.bincount(met, weight, n_rules)
 
     def mean_of(values: NDArray[Any]) -> Floats:

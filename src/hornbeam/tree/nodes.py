@@ -64,6 +64,11 @@ class Tree:
         return int(np.count_nonzero(self.is_leaf))
 
     @cached_property
+    def used_columns(self) -> list[int]:
+        """The columns that some node splits on, in order."""
+        return np.flatnonzero(np.bincount(self.column[~self.is_leaf])).tolist()
+
+    @cached_property
     def first_child(self) -> NDArray[np.int32]:
         return np.cumsum(self.n_children, dtype=np.int32) - self.n_children + np.int32(1)
 

@@ -1,0 +1,96 @@
+import csv
+import io
+import json
+import subprocess
+import sys
+
+import pandas as pd
+import pytest
+
+from hornbeam import TreeClassifier
+from hornbeam.cli.app import run
+from hornbeam.model.file import write_model
+
+
+@pytest.fixture
+def model(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    table = pd.DataFrame({"port": list("CCCCSSSS"), "age": [10, 20, 40, 50] * 2})
+    labels = pd.Series(["=yes"] * 2 + ["no"] * 6, name="saved")
+    fitted = TreeClassifier(prune=None).fit(table, labels)
+    write_model(fitted.model_, tmp_path / "m.json")
+    (tmp_path / "new.csv").write_text("id,age,port,saved\n007,32,C,no\n@b,,Z,no\nc,5,C,no\n")
+    return fitted
+
+
+@pytest.fixture
+def printed(model, capsys):
+    def command(line):
+        assert run(line.split()) == 0
+        return capsys.readouterr().out
+
+    return command
+
+
+def test_show_lists_the_rules(model, printed):
+    assert printed("show m.json --rules") == f"{model.rules()}\n"
+    records = json.loads(printed("show m.json --rules --held-out new.csv --json"))
+    assert [record["held_out_accuracy"] for record in records] == [0, 1, 1]
+    first, *_ = csv.DictReader(io.StringIO(printed("show m.json --rules --merge --csv")))
+    assert (first["rule"], first["prediction"]) == ("port = C and age <= 30", "'=yes")
+
+
+def test_explain_gives_the_rows_asked_for(model, printed):
+    expected = model.explain({"port": "Z", "age": None})
+    assert printed("explain m.json new.csv --row 2 --keep id") == f"Row 2, id @b: {expected}\n"
+    records = json.loads(printed("explain m.json new.csv --keep id --json"))
+    assert [(record["row"], record["kept"]["id"]) for record in records][::2] == [
+        (1, "007"),
+        (3, "c"),
+    ]
+    assert records[0]["change"]["edits"][0]["new_value"] == 30
+    rows = list(csv.DictReader(io.StringIO(printed("explain m.json new.csv --keep id --csv"))))
+    assert [row["id"] for row in rows] == ["007", "'@b", "c"]
+    assert (rows[0]["contribution(age)"], rows[0]["change"]) == ("0.5", "age <= 30 (now 32)")
+
+
+def test_export_writes_what_the_methods_give(model, printed, tmp_path):
+    assert printed("export m.json --to sql --dialect tsql") == model.to_sql("tsql") + "\n"
+    assert printed("export m.json --to sql --value leaf") == model.to_sql(output="leaf") + "\n"
+    probability = model.to_sql(output="probability", label="=yes")
+    assert printed("export m.json --to sql --label =yes") == probability + "\n"
+    printed("export m.json -o m.py")
+    assert (tmp_path / "m.py").read_text() == model.to_python()
+    printed("export m.json -o m.onnx --missing-text ?")
+    assert (tmp_path / "m.onnx").read_bytes() == model.to_onnx(["?"])
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("export m.json", "--to"),
+        ("export m.json -o out.py --dialect mysql", "--dialect does not apply to python"),
+        ("export m.json -o out.sql --dialect oracle", "dialect must be one of"),
+        ("export m.json --to sql -o m.json", "m.json"),
+        ("explain m.json new.csv --row 1 --row 4", "no row 4"),
+        ("show m.json --merge", "--rules"),
+        ("show m.json --rules --sizes", "--sizes"),
+    ],
+)
+def test_bad_requests_write_nothing(model, capsys, tmp_path, line, message):
+    before = {path: path.read_bytes() for path in tmp_path.iterdir()}
+    assert run(line.split()) == 1
+    captured = capsys.readouterr()
+    assert message in captured.err
+    assert not captured.out
+    assert {path: path.read_bytes() for path in tmp_path.iterdir()} == before
+
+
+def test_rules_and_exports_import_neither_numba_nor_scikit_learn(model):
+    script = (
+        "import sys; from hornbeam.cli.app import run\n"
+        "assert run(['show', 'm.json', '--rules', '--merge']) == 0\n"
+        "assert not any(run(['export', 'm.json', '-o', f'm.{s}']) for s in ('sql', 'py', 'onnx'))\n"
+        "assert not {'numba', 'sklearn'} & set(sys.modules)"
+    )
+    subprocess.run([sys.executable, "-c", script], check=True, capture_output=True)

@@ -1,0 +1,62 @@
+import math
+
+import numpy as np
+import onnx
+import onnxruntime
+import pandas as pd
+import pytest
+
+from hornbeam.errors import InputError
+from hornbeam.export.onnx import to_onnx
+from hornbeam.tree.schema import Column, Kind, Schema
+from tests.reference.random_models import AMOUNT, COLUMNS, build_model, random_model, stump, walk
+
+
+def leaves_of(exported, values):
+    return onnxruntime.InferenceSession(exported).run(["leaf"], {"x": values})[0].tolist()
+
+
+def test_the_model_is_valid_and_takes_the_original_columns():
+    exported = onnx.load_from_string(to_onnx(random_model(0)[0]))
+    onnx.checker.check_model(exported, full_check=True)
+    assert [wanted.name for wanted in exported.graph.input] == [column.name for column in COLUMNS]
+    assert [given.name for given in exported.graph.output] == [
+        "prediction",
+        "probabilities",
+        "leaf_",
+    ]
+
+
+def test_missing_text_may_come_as_pandas_holds_it():
+    schema = Schema((Column("x", Kind.CATEGORY, ("None", "a")),), AMOUNT)
+    split = (0, math.nan, {0: 0, 1: 1}, 3, 2, 1)
+    cells, rng = np.array([[0], [1], [math.nan]]), np.random.default_rng(0)
+    model = build_model(schema, cells, lambda rows, depth: None if depth else split, rng)
+    values = np.array(["None", "a", "new", "", math.nan, pd.NA, "?"], object)
+    assert leaves_of(to_onnx(model), values) == [1, 2, 2, 3, 3, 3, 2]
+    assert leaves_of(to_onnx(model, missing_text="?"), values) == [1, 2, 2, 2, 2, 2, 3]
+
+
+def test_numbers_as_categories_match_exactly():
+    small = stump(Column("x", Kind.CATEGORY, (0, 1)), routes={0: 0, 1: 1})
+    assert leaves_of(to_onnx(small), np.array([0.0, -0.0, 1e-300, 1])) == [1, 1, 2, 2]
+    large = stump(Column("x", Kind.CATEGORY, (2**53, 2**53 + 1)), routes={0: 0, 1: 1})
+    assert leaves_of(to_onnx(large), np.array([str(2**53), str(2**53 + 1)], object)) == [1, 2]
+
+
+def test_nested_splits_of_many_categories():
+    column = Column("x", Kind.CATEGORY, tuple(f"{code:04}" for code in range(4096)))
+    cells, rng = np.arange(4096.0)[:, None], np.random.default_rng(0)
+
+    def halve(rows, depth):
+        routes = dict(zip(rows.tolist(), (rng.permutation(len(rows)) % 2).tolist(), strict=True))
+        return (0, math.nan, routes, 2, *rng.integers(2, size=2)) if depth < 6 else None
+
+    model = build_model(Schema((column,), AMOUNT), cells, halve, rng)
+    found = leaves_of(to_onnx(model), np.array(column.categories[::50], object))
+    assert found == [walk(model, row)[-1] for row in cells[::50]]
+
+
+def test_a_column_with_no_name_is_refused():
+    with pytest.raises(InputError, match="name"):
+        to_onnx(stump(Column(""), 1.5))
