@@ -20,8 +20,9 @@ from hornbeam.cli.learner import with_learner_options
 from hornbeam.cli.options import Json, TablePath, with_file_options
 from hornbeam.cli.show import model_facts, model_text
 from hornbeam.data.files.options import ReadOptions
+from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
-from hornbeam.outputs import check_output
+from hornbeam.outputs import check_output, write_file
 
 if TYPE_CHECKING:
     from hornbeam.data.dataset import Dataset
@@ -42,6 +43,9 @@ def fit(
     ],
     output: Annotated[
         Path | None, typer.Option("--output", "-o", metavar="MODEL", help="Save the model here.")
+    ] = None,
+    report: Annotated[
+        Path | None, typer.Option(metavar="PAGE", help="Write an HTML report here.")
     ] = None,
     task: Annotated[
         Literal["classification", "regression"] | None,
@@ -79,6 +83,10 @@ def fit(
     """
     if output is not None:
         check_output(output, [path, validation])
+    if report is not None:
+        check_output(report, [path, validation])
+        if output is not None and report.resolve() == output.resolve():
+            raise InputError(f"--output and --report both name {report}.")
 
     from hornbeam.data.files.training import Roles, read_training
     from hornbeam.model.file import write_model
@@ -99,12 +107,16 @@ def fit(
     model = replace(_train(read.data, settings, held_out), habits=read.habits)
     if output is not None:
         write_model(model, output, [path, validation])
+    if report is not None:
+        write_file(report, _report_page(model), [path, validation, output])
     if json:
-        print_json(_facts(read) | model_facts(model) | {"output": output})
+        print_json(_facts(read) | model_facts(model) | {"output": output, "report": report})
     else:
         print_result(model_text(model, _depth_to_show(model)))
     if output is not None:
         say(f"Saved the model to {output}.")
+    if report is not None:
+        say(f"Wrote the report to {report}.")
 
 
 def _read_validation(read: "TrainingFile", path: Path, options: ReadOptions) -> "Dataset":
@@ -121,6 +133,14 @@ def _train(data: "Dataset", settings: Settings, validation: "Dataset | None") ->
 
     with telling_of_compiling(), progress_bar() as progress:
         return train(data, settings, validation, score=True, progress=progress)
+
+
+def _report_page(model: "Model") -> str:
+    from hornbeam.export.html import to_html
+    from hornbeam.train import size_table
+
+    with telling_of_compiling():
+        return to_html(replace(model, sizes=size_table(model)))
 
 
 def _depth_to_show(model: "Model") -> int | None:

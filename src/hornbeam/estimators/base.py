@@ -17,6 +17,7 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.data.encode import encode_labelled, encode_training
 from hornbeam.errors import InputError
 from hornbeam.estimators.candidates import SplitCandidates, split_candidates
+from hornbeam.estimators.drawing import DrawingMixin
 from hornbeam.estimators.predictor import Predictor
 from hornbeam.estimators.reading import ReadingMixin
 from hornbeam.export.text import to_text
@@ -30,7 +31,7 @@ PARAMETERS = tuple(field.name for field in fields(Settings))
 _get_parameters = attrgetter(*PARAMETERS)
 
 
-class BaseTree(ReadingMixin, BaseEstimator):  # type: ignore[misc]
+class BaseTree(DrawingMixin, ReadingMixin, BaseEstimator):  # type: ignore[misc]
     _is_regression: ClassVar[bool]
 
     def __init__(

@@ -57,12 +57,12 @@ function confusion() {
 
 function drawConfusion() {
   const { names, rows, right } = confusion();
+  const predicted = range(0, rows[0].length);
+  const isCrowded = predicted.length > 10;
   const heading = (at, scope) => html("th", { scope, title: names[at] }, html("bdi", {}, names[at]));
   const cell = (weight, share, isRight) =>
     html("td", { class: `cell ${isRight ? "right" : "wrong"}${share > 0.7 ? " dark" : ""}`, style: `--share:${share}` },
-      weight ? number(weight, 3) : "");
-  const predicted = range(0, rows[0].length);
-  const isCrowded = predicted.length > 10;
+      weight || !isCrowded ? number(weight, 3) : "");
   const isTurned = isCrowded && names.slice(0, -1).some((name) => name.length > 4);
   byId("errors-note").textContent = sourceWords();
   show(byId("errors"), html("div", { class: "scrolls" },

@@ -46,6 +46,7 @@ function tryRow() {
   const asked = new Set(leaf === null ? [] : pathTo(leaf).slice(0, -1).map((node) => nodes.column[node]));
   for (const { index, label } of fields) label.classList.toggle("asked", asked.has(index));
   show(byId("answer"), leaf === null ? problems : answer(leaf));
+  show(byId("because"), leaf !== null && [html("h3", {}, "Because"), clauseList(leaf)]);
   return leaf;
 }
 
