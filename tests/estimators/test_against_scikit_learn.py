@@ -26,15 +26,15 @@ RULES = [
 ]
 
 
-def make_table(seed, criterion, weighted, n_classes=3, missing=0.0):
+def make_table(seed, criterion, weighted, n_classes=3, missing=0.0, n_rows=300):
     rng = np.random.default_rng(seed)
     # Exact in float32, which scikit-learn works in.
-    X = rng.permuted(np.tile(np.arange(300.0) / 128, (3, 1)), axis=1).T
-    y = np.abs(X[:, 0] - X[:, 1] + np.sin(3 * X[:, 2]) + rng.normal(3, 0.5, 300))
+    X = rng.permuted(np.tile(np.arange(n_rows) / 2 ** (n_rows.bit_length() - 2), (3, 1)), axis=1).T
+    y = np.abs(X[:, 0] - X[:, 1] + np.sin(3 * X[:, 2]) + rng.normal(3, 0.5, n_rows))
     if criterion in CLASS_CRITERIA:
-        y = np.argsort(np.argsort(y)) * n_classes // 300
+        y = np.argsort(np.argsort(y)) * n_classes // n_rows
     X[rng.random(X.shape) < missing] = np.nan
-    return X, y, rng.uniform(0.2, 3, 300) if weighted else None
+    return X, y, rng.uniform(0.2, 3, n_rows) if weighted else None
 
 
 def make_pair(criterion, **settings):
@@ -86,6 +86,17 @@ def test_the_same_tree_with_missing_cells(criterion):
     X, y, weight = make_table(2, criterion, True, missing=0.15)
     ours, theirs = (model.fit(X, y, weight) for model in make_pair(criterion, min_samples_leaf=9))
     assert count_equal_nodes(ours, theirs, X) == theirs.tree_.node_count
+
+
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"), [*((each, 2) for each in CRITERIA), ("gini", 300), ("entropy", 9)]
+)
+def test_the_same_tree_on_a_table_large_enough_for_threads(criterion, n_classes, weighted):
+    X, y, weight = make_table(6, criterion, weighted, n_classes, n_rows=20_000)
+    X[:, 1] = (X[:, 1] * 8).round()
+    ours, theirs = (model.fit(X, y, weight) for model in make_pair(criterion, max_depth=4))
+    assert count_equal_nodes(ours, theirs, X) >= 0.5 * theirs.tree_.node_count
 
 
 @pytest.mark.parametrize("class_weight", ["balanced", {0: 3.0, 1: 0.5}])

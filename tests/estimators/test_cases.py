@@ -148,6 +148,27 @@ def test_one_and_two_threads_give_the_identical_tree(settings):
                 assert_array_equal(getattr(one, field.name), getattr(two, field.name), field.name)
 
 
+@pytest.mark.parametrize("prune", [None, "auto", "reduced_error"])
+@pytest.mark.parametrize(
+    "criterion", ["gini", "entropy", "squared_error", "absolute_error", "poisson"]
+)
+def test_predictions_keep_their_direction_beside_categories_and_missing_cells(criterion, prune):
+    rng = np.random.default_rng(0)
+    X = {name: rng.integers(0, 9, 400).astype(float) for name in ("up", "down", "free")}
+    y = (X["up"] - X["down"] + rng.normal(0, 6, 400)).clip(0)
+    X["town"] = rng.choice(list("abcd"), 400)
+    X["up"][::9] = X["free"][::7] = NAN
+    of_classes = criterion in ("gini", "entropy")
+    model = (TreeClassifier if of_classes else TreeRegressor)(
+        criterion=criterion, prune=prune, monotonic_cst={"up": 1, "down": -1}
+    ).fit(X, y > 0 if of_classes else y)
+    answer = (lambda rows: model.predict_proba(rows)[:, 1]) if of_classes else model.predict
+    for name, sign in (("up", 1), ("down", -1)):
+        steps = np.diff([answer(X | {name: np.full(400, value)}) for value in range(9)], axis=0)
+        assert (sign * steps >= 0).all()
+        assert prune or steps.any()
+
+
 def test_a_tree_5000_levels_deep():
     X, y = np.arange(5001.0)[:, None], np.arange(5001) % 2
     model = pickle.loads(pickle.dumps(TreeClassifier(prune=None).fit(X, y)))

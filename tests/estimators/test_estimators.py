@@ -9,6 +9,7 @@ import pytest
 from numpy.testing import assert_array_equal
 from sklearn.datasets import load_wine
 from sklearn.exceptions import NotFittedError
+from sklearn.model_selection import KFold
 
 from hornbeam import InputError, TreeClassifier, TreeRegressor
 from hornbeam.estimators import from_model
@@ -108,6 +109,16 @@ def test_a_model_makes_a_fitted_estimator(wine):
         other = from_model(pickle.loads(pickle.dumps(estimator.fit(X, y))).model_)
         assert (type(other), other.max_depth) == (type(estimator), 2)
         assert_array_equal(other.predict(X), estimator.predict(X))
+
+
+def test_a_model_keeps_the_meaning_of_its_settings(wine):
+    X, y, _ = wine
+    fitted = TreeClassifier(class_weight={1: 5}, cost_matrix={0: {2: 3}}, cv=KFold(3)).fit(X, y)
+    expected = fitted.split_candidates(X, y)
+    other = from_model(fitted.model_)
+    assert other.class_weight == {0: 1, 1: 5, 2: 1}
+    assert other.split_candidates(X, y) == expected
+    assert fitted.set_params(criterion="entropy").split_candidates(X, y) == expected
 
 
 def test_a_refit_forgets_the_last_fit(wine):

@@ -64,6 +64,13 @@ def test_id3(kinds, missing, weighted):
         judge(tied_table(seed, "entropy", kinds, missing, weighted), algorithm="id3")
 
 
+@pytest.mark.parametrize("weighted", [False, True])
+@pytest.mark.parametrize(("kinds", "missing"), [("cccc", 0), ("cbc", 0.25), ("nbcon", 0)])
+def test_c45(kinds, missing, weighted):
+    for seed in range(2 * N_SEEDS):
+        judge(tied_table(seed, "entropy", kinds, missing, weighted), algorithm="c45")
+
+
 @pytest.mark.parametrize(
     "rule",
     [

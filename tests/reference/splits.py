@@ -111,6 +111,8 @@ class Judge:
         if len(set(self.data.target[rows].tolist())) == 1:
             return []
         splits = [split for split in self.splits(rows) if column in (None, split.column)]
+        if settings.algorithm == "c45":
+            return self.best_gain_ratio(rows, splits)
         if not splits:
             return []
         tolerance = 1e-9 * (1 if self.n_classes else self.impurity(rows))
@@ -124,6 +126,28 @@ class Judge:
         if self.data.schema.columns[tied[0].column].kind in (Kind.CATEGORY, Kind.BOOLEAN):
             return [split for split in tied if split.column == tied[0].column]
         return tied[:1]
+
+    def best_gain_ratio(self, rows, splits):
+        """C4.5 release 8: of the columns with at least average gain, the best gain ratio."""
+        least = self.settings.min_samples_leaf or 2
+        least_side = max(least, min(25, len(rows) / (10 * self.n_classes)))
+        offers = []
+        for column in range(self.data.cells.shape[1]):
+            own = [split for split in splits if split.column == column]
+            if self.branches_per_value(column):
+                offers += [s for s in own if sum(len(part) >= least for part in s.parts) >= 2]
+            elif own := [split for split in own if min(map(len, split.parts)) >= least_side]:
+                best = next(s for s in own if s.gain >= max(s.gain for s in own) - 1e-9)
+                gain = best.gain - math.log2(len(own)) / len(rows)  # The cost of naming it.
+                offers += [best._replace(gain=gain)] * bool(gain > 1e-9)
+        ratios = []
+        for split in offers:
+            shares = np.array([self.weight[part].sum() for part in split.parts])
+            shares /= shares.sum()
+            is_good = split.gain >= np.mean([offer.gain for offer in offers]) - 1e-3
+            ratios.append(is_good * split.gain / -(shares @ np.log2(shares)))
+        best = max(ratios, default=0)
+        return [offers[np.argmax(np.array(ratios) >= best - 1e-9)]] if best > 1e-9 else []
 
     def divide(self, tree, node, rows):
         """Where the tree's own arrays send some rows."""

@@ -2,7 +2,7 @@
 
 import copy
 import warnings
-from dataclasses import fields
+from dataclasses import fields, replace
 from operator import attrgetter
 from typing import Any, ClassVar, Self
 
@@ -29,6 +29,15 @@ from hornbeam.train import pruning_path, resize, size_table, train
 
 PARAMETERS = tuple(field.name for field in fields(Settings))
 _get_parameters = attrgetter(*PARAMETERS)
+
+
+def recorded_parameters(model: Model) -> dict[str, Any]:
+    """The parameters that a model was fitted with. Of a splitter, only its name was kept."""
+    parameters = {name: value for name, value in model.settings.items() if name in PARAMETERS}
+    if isinstance(weights := parameters.get("class_weight"), list):
+        classes = model.schema.target.classes or ()
+        parameters["class_weight"] = dict(zip(classes, weights, strict=True))
+    return parameters
 
 
 class BaseTree(DrawingMixin, ReadingMixin, BaseEstimator):  # type: ignore[misc]
@@ -152,7 +161,8 @@ class BaseTree(DrawingMixin, ReadingMixin, BaseEstimator):  # type: ignore[misc]
     ) -> SplitCandidates:
         """Each column's best split of the training rows that reach a node, best first."""
         data = encode_labelled(self.model_.schema, X, y, sample_weight)
-        return split_candidates(self.model_.tree, data, self._settings(), node)
+        settings = replace(Settings(**recorded_parameters(self.model_)), cv=None)
+        return split_candidates(self.model_.tree, data, settings, node)
 
     @property
     def model_(self) -> Model:

@@ -8,7 +8,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 
 from hornbeam.data.targets import encode_target, encode_weights
 from hornbeam.errors import InputError
-from hornbeam.estimators.base import PARAMETERS, BaseTree
+from hornbeam.estimators.base import BaseTree, recorded_parameters
 from hornbeam.model.model import Model
 from hornbeam.model.predict import probabilities
 
@@ -81,7 +81,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
 
 def from_model(model: Model) -> TreeClassifier | TreeRegressor:
     """A fitted estimator whose parameters are the model's settings."""
-    parameters = {name: value for name, value in model.settings.items() if name in PARAMETERS}
-    estimator = (TreeRegressor if model.schema.is_regression else TreeClassifier)(**parameters)
+    kind = TreeRegressor if model.schema.is_regression else TreeClassifier
+    estimator = kind(**recorded_parameters(model))
     estimator.model_ = model
     return estimator
