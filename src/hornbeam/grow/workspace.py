@@ -7,6 +7,7 @@ import numpy as np
 
 from hornbeam.kernels import layout
 from hornbeam.kernels.compiling import Floats
+from hornbeam.kernels.cuts import CHUNK
 from hornbeam.kernels.growing import TAKE, WHOLE, grow_nodes
 from hornbeam.kernels.layout import Entries, Groups, Lane, Records, Rows, Rules, State, Sweep
 from hornbeam.kernels.medians import block_capacity
@@ -62,7 +63,9 @@ class Worker:
         )
         self.lane = Lane(
             spill=np.empty(n_rows, np.uint32),
-            counts=np.zeros(space.n_sums, np.int32),
+            odd_counts=np.empty(space.n_sums, np.int32),
+            squares=np.zeros((2, CHUNK)),
+            marks=np.empty((4, CHUNK), np.int64),
             cursor=np.empty(max(self._spare, n_columns), np.int32),
             last_run=np.empty(self._spare, np.int32),
             open=np.empty(64 + 2 * self._spare, layout.OPEN),

@@ -42,13 +42,20 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compiles a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
     """Compiles a step into each of its callers, for use in hot loops."""
     compile_inline = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
     return cast(Function, compile_inline(function))
+
+
+@inlined
+def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Assigning to a slice takes seconds to compile."""
+    for i in range(len(source)):
+        target[i] = source[i]
 
 
 @contextmanager

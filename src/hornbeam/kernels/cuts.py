@@ -1,14 +1,16 @@
 """Scans that find the best place to cut a list of entries in two.
 
-Each tries the cuts `first` to `last`, where a cut is the number of entries on the left, and returns
-the best gain and the first cut that reaches it. Gains are capped at `enough`, so a second scan
-with that cap finds the first cut that ties with a known best.
+Each tries the cuts `first` to `last`, where a cut is the number of entries on the left. It returns
+the best gain, the first cut that reaches it, and the best gain of an earlier cut. Should that turn
+out to tie, a second scan with gains capped at `enough` finds the first cut that does.
 
 Unweighted Gini and squared error have one-pass scans. Everything else sweeps from both ends, which
 subtracts nothing and so stays accurate whatever the weights.
 """
 
-from hornbeam.kernels.compiling import Floats, Ints, inlined, step
+import numpy as np
+
+from hornbeam.kernels.compiling import Floats, inlined, step, unsigned
 from hornbeam.kernels.criteria import keeps_direction, side_score, term
 from hornbeam.kernels.layout import (
     ENTROPY,
@@ -18,63 +20,123 @@ from hornbeam.kernels.layout import (
     POISSON,
     SHIFT,
     Entries,
+    Lane,
     Record,
     Rows,
     Rules,
+    State,
     Sweep,
 )
 from hornbeam.kernels.medians import sweep_medians
 from hornbeam.kernels.summarising import weight_at
 
 
-@inlined
-def scan_amounts(
-    entries: Entries, first: int, last: int, enough: float, rows: Rows, scale: float
-) -> tuple[float, int]:
-    n = len(entries)
-    total = 0.0
-    for entry in entries[:first]:
-        total += rows.amount[entry >> SHIFT]
-    best, best_cut = -1.0, 0
-    for cut in range(max(first, 0), last + 1):
-        entry = entries[cut]
-        gain = min(scale * total * total * (rows.lookup[cut] + rows.lookup[n - cut]), enough)
-        gain = gain if entry & NEW else -1.0
-        best_cut = cut if gain > best else best_cut
-        best = gain if gain > best else best
-        total += rows.amount[entry >> SHIFT]
-    return (best if best_cut else NO_GAIN), best_cut
+CHUNK = 256
+_VECTOR = 8
+# Rows of Lane.squares: each side's sum of squares at each cut of a chunk.
+_LEFT, _RIGHT = range(2)
+# Rows of Lane.marks: a chunk's entries, its labels, and two rows for its scores as bits.
+_ENTRY, _LABEL, _SCORE = range(3)
 
 
 @inlined
-def scan_classes(
+def _square_amounts(
+    entries: Entries, start: int, n: int, total: float, rows: Rows, lane: Lane
+) -> float:
+    # Amounts sum to 0 over the node, so both sides have the same square.
+    for i in range(n):
+        entry = entries[unsigned(start + i)]
+        lane.marks[_ENTRY, i], lane.squares[_LEFT, i] = entry, total * total
+        total += rows.amount[entry >> SHIFT]
+    return total
+
+
+@inlined
+def _square_counts(
+    entries: Entries,
+    start: int,
+    n: int,
+    left: float,
+    right: float,
+    rows: Rows,
+    state: State,
+    lane: Lane,
+) -> tuple[float, float]:
+    for i in range(n):
+        entry = entries[unsigned(start + i)]
+        lane.marks[_ENTRY, i], lane.marks[_LABEL, i] = entry, rows.label[entry >> SHIFT]
+    for i in range(n):
+        lane.squares[_LEFT, i], lane.squares[_RIGHT, i] = left, right
+        label = np.uint64(lane.marks[_LABEL, i])
+        growth = lane.odd_counts[label]
+        lane.odd_counts[label] = growth + 2
+        left += growth
+        right += growth - 2 * state.totals[label]
+    return left, right
+
+
+@inlined
+def scan_squares(
     entries: Entries,
     first: int,
     last: int,
     enough: float,
+    floor: float,
     rows: Rows,
-    node: Record,
-    totals: Floats,
-    counts: Ints,
-) -> tuple[float, int]:
-    n = len(entries)
-    left_squares, right_squares = 0.0, node.score * node.weight
-    best, best_cut = -1.0, 0
-    for cut in range(last + 1):
-        entry = entries[cut]
-        score = left_squares * rows.lookup[cut] + right_squares * rows.lookup[n - cut]
-        gain = min(score - node.score, enough)
-        gain = gain if (entry & NEW) & (cut >= first) else -1.0
-        best_cut = cut if gain > best else best_cut
-        best = gain if gain > best else best
-        label = rows.label[entry >> SHIFT]
-        change = 2.0 * counts[label] + 1.0
-        counts[label] += 1
-        left_squares += change
-        right_squares += change - 2 * totals[label]
-    for label in range(len(counts)):
-        counts[label] = 0
-    return (best if best_cut else NO_GAIN), best_cut
+    rules: Rules,
+    state: State,
+    lane: Lane,
+) -> tuple[float, int, float]:
+    """Works a chunk at a time: one loop runs the sums, and a second, which the compiler turns into
+    vector instructions, scores every cut. A score is the gain over `scale`, plus `base`. Scores
+    are compared as integers, which sort the same way and whose maximum can be vectorised."""
+    node, n = state.summary[0], len(entries)
+    by_class = node.n_classes > 2
+    scale = 2.0 if rules.criterion == GINI and not by_class else 1.0
+    base, total, left, right = 0.0, 0.0, 0.0, 0.0
+    if by_class:
+        base, right = node.score, np.rint(node.score * n)
+        for label in range(len(lane.odd_counts)):
+            lane.odd_counts[label] = 1
+    cap = _as_bits(max(enough / scale + base, 0.0))
+    best, earlier, best_start, spare = -1, -1, 0, 0
+    start = 0
+    while start <= last:
+        length = min(CHUNK, last + 1 - start)
+        if by_class:
+            left, right = _square_counts(entries, start, length, left, right, rows, state, lane)
+        else:
+            total = _square_amounts(entries, start, length, total, rows, lane)
+        top, other_side, scores = -1, unsigned(_LEFT + by_class), unsigned(_SCORE + spare)
+        # Whole vectors, since a ragged end would be run one cut at a time.
+        for i in range(((length + _VECTOR - 1) // _VECTOR) * _VECTOR):
+            n_left = float(np.int32(start + i))
+            squares = lane.squares[_LEFT, i] * (n - n_left) + lane.squares[other_side, i] * n_left
+            is_cut = lane.marks[_ENTRY, i] & NEW & (start + i >= first) & (i < length)
+            score = min(_as_bits(squares / (n_left * (n - n_left))), cap) | (is_cut - 1)
+            lane.marks[scores, i] = score
+            top = max(top, score)
+        if top > best:
+            best, earlier, best_start, spare = top, best, start, 1 - spare
+        start += CHUNK
+    gain = (_as_float(best) - base) * scale
+    if not gain >= floor:  # With no cut at all it is NaN.
+        return NO_GAIN, 0, NO_GAIN
+    scores, i = unsigned(_SCORE + 1 - spare), 0
+    while lane.marks[scores, i] < best:
+        earlier = max(earlier, lane.marks[scores, i])
+        i += 1
+    return gain, best_start + i, (_as_float(earlier) - base) * scale if earlier >= 0 else NO_GAIN
+
+
+@inlined
+def _as_bits(score: float) -> int:
+    return int(np.float64(score).view(np.int64))
+
+
+@inlined
+def _as_float(bits: int) -> float:
+    return np.int64(bits).view(np.float64)
 
 
 @step
@@ -124,13 +186,13 @@ def scan_sweeps(
     node: Record,
     sweep: Sweep,
     blocks: Floats | None,
-) -> tuple[float, int]:
+) -> tuple[float, int, float]:
     for side in range(2):
         if blocks is None:
             sweep_sums(entries, side, rows, rules, node, sweep)
         else:
             sweep_medians(entries, side, rows, node, sweep, blocks, direction != 0)
-    best, best_cut = NO_GAIN, 0
+    best, best_cut, earlier = NO_GAIN, 0, NO_GAIN
     for cut in range(max(first, 0), last + 1):
         gain = min(sweep.score[0, cut] + sweep.score[1, cut] - node.score, enough)
         if (
@@ -141,31 +203,5 @@ def scan_sweeps(
                 or keeps_direction(node, direction, sweep.level[0, cut], sweep.level[1, cut])
             )
         ):
-            best, best_cut = gain, cut
-    return best, best_cut
-
-
-@inlined
-def scan(
-    entries: Entries,
-    first: int,
-    last: int,
-    enough: float,
-    direction: int,
-    rows: Rows,
-    rules: Rules,
-    node: Record,
-    totals: Floats,
-    counts: Ints,
-    sweep: Sweep | None,
-    blocks: Floats | None,
-) -> tuple[float, int]:
-    if first > last:
-        return NO_GAIN, 0
-    if sweep is not None:
-        return scan_sweeps(
-            entries, first, last, enough, direction, rows, rules, node, sweep, blocks
-        )
-    if node.n_classes > 2:
-        return scan_classes(entries, first, last, enough, rows, node, totals, counts)
-    return scan_amounts(entries, first, last, enough, rows, 2.0 if rules.criterion == GINI else 1.0)
+            best, best_cut, earlier = gain, cut, best
+    return best, best_cut, earlier

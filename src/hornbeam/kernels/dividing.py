@@ -48,13 +48,21 @@ def note_rivals(
             _note_cut(entries[taken, node.start : node.end], found[taken].cut, rows, rival)
 
 
+@inlined
+def _send(entries: Entries, branch: int, rows: Rows) -> None:
+    for entry in entries:
+        rows.branch[entry >> SHIFT] = branch
+
+
 @step
 def branch_by_threshold(
     entries: Entries, cut: int, missing_left: bool, noted: Record, rows: Rows, state: State
 ) -> None:
     n, n_present = len(entries), count_present(entries)
-    for i in range(n):
-        rows.branch[entries[i] >> SHIFT] = (i >= cut) & ((i < n_present) | (not missing_left))
+    end_right = n_present if missing_left else n
+    _send(entries[:cut], 0, rows)
+    _send(entries[cut:end_right], 1, rows)
+    _send(entries[end_right:], 0, rows)
     _note_cut(entries, cut, rows, noted)
     if n_present < n:
         noted.missing_branch = not missing_left

@@ -109,11 +109,12 @@ def grow_nodes(
                     state.found[winner],
                 )
                 noted.column, noted.gain = winner, found.gain
-                # A second look at the winner finds its first tied threshold, or its subset.
-                score_columns(
-                    entries, columns, winner, winner + 1, enough,
-                    rows, rules, state, lane, groups, sweep, blocks,
-                )  # fmt: skip
+                if column.method != BY_THRESHOLD or found.earlier >= enough:
+                    # A second look at the winner finds its first tied threshold, or its subset.
+                    score_columns(
+                        entries, columns, winner, winner + 1, enough,
+                        rows, rules, state, lane, groups, sweep, blocks,
+                    )  # fmt: skip
                 listed = entries[winner, node.start : node.end]
                 state.child_start[0] = node.start
                 if column.method == BY_THRESHOLD:

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam.kernels.compiling import Flags, Floats, Ints
+from hornbeam.kernels.compiling import Flags, Floats, Ints, Longs
 
 Entries = NDArray[np.uint32]
 Records = NDArray[Any]
@@ -77,9 +77,17 @@ SUMMARY = _record(
     is_open="?",
 )
 # A column's best split. `cut` counts the present entries on the left; `middle` lies between the
-# values of the two sides, where the column has a direction.
+# values of the two sides, where the column has a direction; `earlier` bounds the gain of any
+# split that would come before this one in a tie.
 FOUND = _record(
-    gain="f8", ratio="f8", middle="f8", cut="i4", n_branches="i4", missing_left="?", skip="?"
+    gain="f8",
+    ratio="f8",
+    middle="f8",
+    earlier="f8",
+    cut="i4",
+    n_branches="i4",
+    missing_left="?",
+    skip="?",
 )
 # How much of each of a lane's lists is in use.
 USED = _record(open="i8", nodes="i8", routes="i8", rivals="i8")
@@ -129,7 +137,9 @@ class Lane(NamedTuple):
     """One thread's scratch space, waiting nodes and results."""
 
     spill: Entries
-    counts: Ints  # by class
+    odd_counts: Ints  # by class, 2n + 1: what one more row adds to n squared
+    squares: Floats  # see cuts.py
+    marks: Longs
     cursor: Ints  # by branch or by column
     last_run: Ints  # by branch
     open: Records

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hornbeam.kernels.compiling import Ints, inlined, kernel, step, unsigned
+from hornbeam.kernels.compiling import Ints, copy, inlined, kernel, step, unsigned
 from hornbeam.kernels.layout import EXHAUSTED, MISSING, NEW, SHIFT, Entries, Lane, Rows, State
 
 
@@ -12,34 +12,40 @@ def move_rows(rows: Rows, state: State, lane: Lane) -> None:
     node = state.summary[0]
     origin, branches = rows.origin[node.start : node.end], rows.branch[node.start : node.end]
     destinations = rows.destination[node.start : node.end]
-    for branch in range(node.n_children):
-        lane.cursor[branch] = state.child_start[branch] - node.start
+    start = node.start
+    if node.n_children == 2:  # Cursors in registers are quicker than cursors in memory.
+        left, right = 0, state.child_start[1] - start
+        for i in range(len(origin)):
+            destinations[i] = left + (right - left) * branches[i]
+            left, right = left + 1 - branches[i], right + branches[i]
+    else:
+        for branch in range(node.n_children):
+            lane.cursor[branch] = state.child_start[branch] - start
+        for i in range(len(origin)):
+            destinations[i] = lane.cursor[unsigned(branches[i])]
+            lane.cursor[unsigned(branches[i])] += 1
     for i in range(len(origin)):
-        branch, offset = unsigned(branches[i]), unsigned(lane.cursor[unsigned(branches[i])])
-        lane.cursor[branch] = offset + 1
-        destinations[i] = (node.start + offset) << SHIFT
-        lane.spill[offset] = origin[i]
-    for i in range(len(origin)):
-        origin[i] = lane.spill[i]
+        lane.spill[destinations[i]] = origin[i]
+        destinations[i] = (start + destinations[i]) << SHIFT
+    copy(lane.spill[: len(origin)], origin)
 
 
 @inlined
 def _part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entries) -> None:
+    # In a loop of their own, many of these scattered reads are under way at once.
+    for i in range(len(entries)):
+        entries[i] = destination[entries[i] >> SHIFT] | (entries[i] & (MISSING | NEW))
     # Each entry is written to both sides and only one side advances, so nothing branches. A side's
     # next entry is NEW if any entry since its last one was.
-    n_left, n_right, left_new, right_new = unsigned(0), unsigned(0), NEW, NEW
+    n_left, n_right, left_new, right_new = 0, 0, NEW, NEW
     for entry in entries:
-        moved = destination[entry >> SHIFT] | (entry & (MISSING | NEW))
-        is_right = moved >= middle
-        entries[n_left] = moved | left_new
-        spill[n_right] = moved | right_new
-        left_new = (left_new | entry) & is_right
-        right_new = (right_new | entry) & (not is_right)
-        n_left += unsigned(not is_right)
-        n_right += unsigned(is_right)
-    right = entries[n_left:]
-    for i in range(len(right)):
-        right[i] = spill[i]
+        is_right = int(entry >= middle)
+        left_new, right_new = left_new | entry, right_new | entry
+        entries[np.uint64(n_left)] = entry | (left_new & NEW)
+        spill[np.uint64(n_right)] = entry | (right_new & NEW)
+        left_new, right_new = left_new & is_right, right_new & (is_right ^ 1)
+        n_left, n_right = n_left + (is_right ^ 1), n_right + is_right
+    copy(spill[:n_right], entries[n_left:])
 
 
 @step
@@ -50,13 +56,12 @@ def _part_in_many(entries: Entries, rows: Rows, child_start: Ints, lane: Lane) -
     run = 0
     for entry in entries:
         run += entry & NEW
-        branch = rows.branch[entry >> SHIFT]
+        branch = unsigned(rows.branch[entry >> SHIFT])
         flags = (entry & MISSING) | (lane.last_run[branch] != run)
-        lane.spill[lane.cursor[branch]] = rows.destination[entry >> SHIFT] | flags
+        lane.spill[unsigned(lane.cursor[branch])] = rows.destination[entry >> SHIFT] | flags
         lane.cursor[branch] += 1
         lane.last_run[branch] = run
-    for i in range(len(entries)):
-        entries[i] = lane.spill[i]
+    copy(lane.spill[: len(entries)], entries)
 
 
 @step

@@ -5,9 +5,9 @@ from typing import Any
 
 import numpy as np
 
-from hornbeam.kernels.compiling import Floats, inlined, step
+from hornbeam.kernels.compiling import Floats, copy, inlined, step, unsigned
 from hornbeam.kernels.criteria import n_log_n
-from hornbeam.kernels.cuts import scan, scan_sweeps
+from hornbeam.kernels.cuts import scan_squares, scan_sweeps
 from hornbeam.kernels.groups import (
     best_subset,
     branch_per_group,
@@ -48,8 +48,14 @@ _MAX_EXHAUSTIVE_MEDIANS = 6
 def varies(entries: Entries) -> bool:
     """Whether a column has two values in a node. One that has not is marked as exhausted."""
     if entries[0] != EXHAUSTED:
-        for entry in entries[1:]:
-            if entry & NEW:
+        if len(entries) > 1 and entries[1] & NEW:
+            return True
+        for start in range(1, len(entries), 512):
+            flags = 0
+            chunk = entries[start : start + 512]
+            for i in range(len(chunk)):
+                flags |= chunk[i]
+            if flags & NEW:
                 return True
         entries[0] = EXHAUSTED
     return False
@@ -75,6 +81,8 @@ def _least_side(rules: Rules, node: Record, n_classes: int) -> int:
 def _best_threshold(
     entries: Entries,
     enough: float,
+    floor: float,
+    least: int,
     direction: int,
     found: Record,
     rows: Rows,
@@ -87,23 +95,29 @@ def _best_threshold(
     node, n = state.summary[0], len(entries)
     n_present = count_present(entries)
     n_missing = n - n_present
-    least = _least_side(rules, node, len(state.totals))
     # Missing cells go right, then left, then by themselves, which no direction constrains.
     for attempt in range((3 if direction else 2) if n_missing else 1):
         listed, skipped, first, last = entries, 0, 1, n_present - (direction != 0)
         if attempt == 1:
             listed, skipped, first, last = lane.spill[:n], n_missing, n_missing + 1, n - 1
-            for i in range(n):
-                listed[i] = entries[i + n_present if i < n_missing else i - n_missing]
+            copy(entries[n_present:], listed)
+            copy(entries[:n_present], listed[n_missing:])
         elif attempt == 2:
             first, last, direction = n_present, n_present, 0
         first, last = max(first, least), min(last, n - least)
-        gain, cut = scan(
-            listed, first, last, enough, direction,
-            rows, rules, node, state.totals, lane.counts, sweep, blocks,
-        )  # fmt: skip
+        if first > last:
+            continue
+        if sweep is None:
+            gain, cut, earlier = scan_squares(
+                listed, first, last, enough, floor, rows, rules, state, lane
+            )
+        else:
+            gain, cut, earlier = scan_sweeps(
+                listed, first, last, enough, direction, rows, rules, node, sweep, blocks
+            )
         if gain > found.gain or (gain == found.gain and cut - skipped < found.cut):
             found.gain, found.cut, found.missing_left = gain, cut - skipped, attempt == 1
+            found.earlier = gain if n_missing else earlier
             if sweep is not None and direction:
                 found.middle = sweep.level[0, cut] / 2 + sweep.level[1, cut] / 2
 
@@ -126,21 +140,26 @@ def sum_groups(entries: Entries, rows: Rows, rules: Rules, groups: Groups) -> in
     """Sums each run of equal entries, and returns the number of runs."""
     n_groups, i = 0, 0
     while i < len(entries):
-        sums, first, weight, total = groups.sums[n_groups], i, 0.0, 0.0
+        sums, first, weight, total, other = groups.sums[n_groups], i, 0.0, 0.0, 0.0
         for label in range(len(sums)):
             sums[label] = 0.0
         while True:
-            position = entries[i] >> SHIFT
+            position = entries[unsigned(i)] >> SHIFT
             added = weight_at(rows.weight, position)
             weight += added
-            if rules.criterion <= ENTROPY:
-                sums[rows.label[position]] += added
-            else:
+            if rules.criterion > ENTROPY:
                 total += rows.amount[position]
+            elif len(sums) == 2:  # Sums in registers are quicker than sums in memory.
+                share = added * rows.label[position]
+                total += added - share
+                other += share
+            else:
+                sums[rows.label[position]] += added
             i += 1
-            if i == len(entries) or entries[i] & NEW:
+            if i == len(entries) or entries[unsigned(i)] & NEW:
                 break
         sums[0] += total
+        sums[len(sums) - 1] += other
         groups.weight[n_groups], groups.n_rows[n_groups] = weight, i - first
         n_groups += 1
     return n_groups
@@ -180,10 +199,10 @@ def _best_subset_of_medians(
             for i in range(groups.n_rows[group]):
                 listed[filled] = entries[int(starts[group]) + i]
                 filled += 1
-        gain, _ = scan_sweeps(listed, least, n - least, np.inf, 0, rows, rules, node, sweep, blocks)
+        gain = scan_sweeps(listed, least, n - least, np.inf, 0, rows, rules, node, sweep, blocks)[0]
         if gain > best + node.tolerance:
             best, enough = gain, gain - node.tolerance
-            _, cut = scan_sweeps(
+            _, cut, _ = scan_sweeps(
                 listed, least, n - least, enough, 0, rows, rules, node, sweep, blocks
             )
             for group in order:
@@ -267,7 +286,7 @@ def score_columns(
     node = state.summary[0]
     may_skip_losers = rules.choice == MOST_GAIN and node.depth >= rules.rival_depth
     perfect = node.weight * node.impurity - node.tolerance / 1024
-    floor = -2 * node.tolerance
+    floor, least = -2 * node.tolerance, _least_side(rules, node, len(state.totals))
     for index in range(first_column, end_column):
         column, found = columns[index], state.found[index]
         listed = entries[index, node.start : node.end]
@@ -275,13 +294,19 @@ def score_columns(
         if found.skip or floor + 2 * node.tolerance >= perfect > 0 or not varies(listed):
             continue
         if column.method == BY_THRESHOLD:
-            _best_threshold(
-                listed, enough, column.direction, found, rows, rules, state, lane, sweep, blocks
-            )
+            cap = enough
+            while True:
+                _best_threshold(
+                    listed, cap, floor, least, column.direction, found,
+                    rows, rules, state, lane, sweep, blocks,
+                )  # fmt: skip
+                # A gain ratio depends on the threshold, so ties must be settled before it is known.
+                is_tied = found.earlier >= found.gain - node.tolerance > NO_GAIN
+                if rules.choice != BEST_GAIN_RATIO or cap < np.inf or not is_tied:
+                    break
+                cap, found.gain = found.gain - node.tolerance, NO_GAIN
             if sweep is not None and rules.choice == BEST_GAIN_RATIO and found.gain > NO_GAIN:
-                _rate_threshold(
-                    listed, rows, _least_side(rules, node, len(state.totals)), node, found
-                )
+                _rate_threshold(listed, rows, least, node, found)
         elif groups is not None:
             found.gain = score_categories(
                 listed, column, floor, rows, rules, node, found, lane.spill, groups, sweep, blocks

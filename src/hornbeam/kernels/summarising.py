@@ -2,7 +2,7 @@
 
 import math
 
-from hornbeam.kernels.compiling import Floats, inlined, step
+from hornbeam.kernels.compiling import Floats, inlined, step, unsigned
 from hornbeam.kernels.criteria import n_log_n, score_of
 from hornbeam.kernels.layout import (
     ABSOLUTE_ERROR,
@@ -40,11 +40,17 @@ def summarise_classes(rows: Rows, rules: Rules, node: Record, totals: Floats) ->
     weights = rows.weight[node.start : node.end]
     for label in range(len(totals)):
         totals[label] = 0.0
+    label_sum = 0
     for i in range(len(origin)):
-        labels[i] = rows.table_label[origin[i]]
-        if rules.is_weighted:
-            weights[i] = rows.table_weight[origin[i]]
-        totals[labels[i]] += weight_at(weights, i)
+        labels[i] = rows.table_label[unsigned(origin[i])]
+        label_sum += labels[i]
+    for i in range(len(weights)):
+        weights[i] = rows.table_weight[unsigned(origin[i])]
+    if len(totals) == 2 and not rules.is_weighted:
+        totals[0], totals[1] = len(labels) - label_sum, label_sum
+    else:
+        for i in range(len(labels)):
+            totals[labels[i]] += weight_at(weights, i)
     weight, n_classes, last = 0.0, 0, 0
     for label in range(len(totals)):
         weight += totals[label]
@@ -73,7 +79,7 @@ def summarise_values(rows: Rows, rules: Rules, node: Record) -> None:
     first = rows.table_value[origin[0]]
     weight, total = 0.0, 0.0
     for i in range(len(origin)):
-        amounts[i] = rows.table_value[origin[i]] - first
+        amounts[i] = rows.table_value[unsigned(origin[i])] - first
         if rules.is_weighted:
             weights[i] = rows.table_weight[origin[i]]
         weight += weight_at(weights, i)
