@@ -42,7 +42,7 @@ def kernel(function: Function) -> Function:
 
 def step(function: Function) -> Function:
     """Compiles a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)(function))
+    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
 
 
 def inlined(function: Function) -> Function:
