@@ -199,6 +199,21 @@ def test_columns_are_matched_by_name():
         encode_cells(schema, pd.DataFrame([[1, 2, "u"]], columns=list("aab")))
 
 
+def test_numbered_columns_and_rows_of_pandas_are_matched_by_label():
+    frame = pd.DataFrame([[5.0, 7.0]])
+    assert_array_equal(encode_cells(encode(frame).schema, frame[[1, 0]]), [[5, 7]])
+    assert_array_equal(encode_cells(encode(frame[[1, 0]]).schema, frame), [[7, 5]])
+    with pytest.raises(InputError, match="a position or the column of that name"):
+        encode(frame[[1, 0]], categorical_features=[1])
+    schema, row = encode({"a": [1], "b": [2]}).schema, pd.Series({"b": 7, "a": 5})
+    assert_array_equal(encode_cells(schema, row), [[5, 7]])
+    assert_array_equal(encode_cells(schema, [row, row[::-1]]), [[5, 7], [5, 7]])
+
+
+def test_blank_text_among_numbers_is_missing():
+    assert_array_equal(encode({"x": [1.5, "", " ", 2]}).cells[:, 0], [1.5, NAN, NAN, 2])
+
+
 def test_columns_that_are_not_needed_are_not_read():
     encoder = CellEncoder(encode({"a": [1.0], "b": [2.0]}).schema, needed=[1])
     assert encoder.encode({"a": ["junk"], "b": [3]})[0, 1] == 3
@@ -254,6 +269,7 @@ class Colour(enum.Enum):
         (pa.array([True, False, True]).to_pylist(), bool),
         ([Colour.RED, Colour.BLUE, Colour.RED], object),
         (["a", 1, "a"], object),
+        (pd.Series(pd.to_datetime(["2021", "2020", "2021"]).tz_localize(PARIS)), object),
         ([(1, 2), (0, 1), (1, 2)], object),
         (np.array(["2021", "2020", "2021"], "M8[ns]"), "M8[ns]"),
     ],

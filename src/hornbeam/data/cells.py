@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.dataset import Cells
 from hornbeam.data.series import Coded, Series, as_coded, read_series
-from hornbeam.data.tables import FLOATS, Table, is_one_row, open_table
+from hornbeam.data.tables import FLOATS, Table, is_labelled_row, is_one_row, open_table
 from hornbeam.data.values import (
     Codebook,
     as_boolean,
@@ -93,6 +93,8 @@ class CellEncoder:
             cells = self._encode_row(X if type(X) is dict else X[0])
             if cells is not None:
                 return cells
+        elif self._schema.named and is_labelled_row(X):
+            X = [X]
         return self._encode_table(open_table(X))
 
     @cached_property
@@ -136,28 +138,29 @@ class CellEncoder:
 
     def positions(self, table: Table) -> Sequence[int]:
         """Where each column of the schema is: by name, unless either side has no names."""
-        names = table.names
-        if names is None or names == self._names:
-            by_name = False
-        else:
-            by_name = self._schema.named or self._name_set <= set(names)
-        if names is None or not by_name:
-            if table.n_columns != len(self._names):
+        names, wanted = table.names, self._names
+        if table.numbered and self._schema.named and all(map(str.isdigit, wanted)):
+            names = [str(index) for index in range(table.n_columns)]
+        if names is not None and not self._schema.named and not self._name_set <= set(names):
+            wanted = [str(index) for index in range(len(wanted))]
+            names = names if set(wanted) <= set(names) else None
+        if names is None or names == wanted:
+            if table.n_columns != len(wanted):
                 raise InputError(
                     f"X has {table.n_columns} features, but Hornbeam is expecting "
-                    f"{len(self._names)} features as input: the columns that it was fitted on."
+                    f"{len(wanted)} features as input: the columns that it was fitted on."
                 )
             return range(table.n_columns)
         position = {name: index for index, name in enumerate(names)}
-        absent = [name for name in self._names if name not in position]
+        absent = [name for name in wanted if name not in position]
         if absent:
             more = f" and {len(absent) - 10} more" if len(absent) > 10 else ""
             raise InputError(
                 f"The table lacks the column{'s' * (len(absent) > 1)} "
                 f"{', '.join(map(repr, absent[:10]))}{more}, which the model was fitted on."
             )
-        check_distinct([name for name in names if name in self._name_set])
-        return [position[name] for name in self._names]
+        check_distinct(list(filter(set(wanted).__contains__, names)))
+        return [position[name] for name in wanted]
 
 
 def check_distinct(names: list[str]) -> None:

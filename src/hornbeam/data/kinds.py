@@ -46,6 +46,8 @@ def _describe_coded(name: str, coded: Coded, as_categories: bool) -> Column:
         if types and not ordered and all(issubclass(kind, BOOLEANS) for kind in types):
             return Column(name, Kind.BOOLEAN, (False, True))
         if isinstance(coded, Objects) and not as_categories:
+            if not any(isinstance(value, str) and value.strip() for value in values):
+                types.discard(str)  # Spreadsheets leave blank text in empty cells.
             if all(issubclass(kind, NUMBERS) for kind in types):
                 return Column(name)
             if all(issubclass(kind, MOMENTS) for kind in types):
@@ -85,6 +87,11 @@ def find_columns(wanted: Iterable[Any], names: Sequence[str], parameter: str) ->
     for entry in wanted:
         if isinstance(entry, str) and entry in position:
             found.append(position[entry])
+        elif isinstance(entry, Integral) and position.get(str(entry), entry) != entry:
+            raise InputError(
+                f"{parameter} lists {entry}, which may be a position or the column of that name. "
+                f"Give names as text, such as '{entry}'."
+            )
         elif isinstance(entry, Integral) and 0 <= int(entry) < len(names):
             found.append(int(entry))
         else:

@@ -30,6 +30,8 @@ class Table(NamedTuple):
     column: Callable[[int], Any]
     # The whole table as it stands, if it holds only plain numbers. Copies only where it must.
     numbers: Callable[[], Cells | None] = lambda: None
+    # Whether the columns have pandas' default labels 0, 1, ..., which count as no names.
+    numbered: bool = False
 
 
 def open_table(X: Any) -> Table:
@@ -54,6 +56,11 @@ def open_table(X: Any) -> Table:
 def is_one_row(X: Mapping[Any, Any]) -> bool:
     """Whether a dict holds cells rather than columns."""
     return all(isinstance(cell, str | bytes) or not hasattr(cell, "__len__") for cell in X.values())
+
+
+def is_labelled_row(row: Any) -> bool:
+    """Whether it is a pandas row that has kept the names of its columns."""
+    return is_from("pandas", "Series", row) and row.index.inferred_type == "string"
 
 
 def _open_array(array: NDArray[Any]) -> Table:
@@ -88,6 +95,8 @@ def _unless_rounded(cells: Cells) -> Cells | None:
 def _open_rows(rows: Sequence[Any]) -> Table:
     if not rows:
         return Table(0, 0, None, lambda index: [])
+    if is_labelled_row(rows[0]):
+        rows = [row.to_dict() if is_labelled_row(row) else row for row in rows]
     if isinstance(rows[0], Mapping):
         if not all(isinstance(row, Mapping) for row in rows):
             raise InputError("Some rows of the table are dicts and some are not.")
@@ -154,7 +163,7 @@ def _open_pandas(frame: Any) -> Table:
             return _unless_rounded(frame.to_numpy(np.float64))
         return None
 
-    return Table(len(frame), len(labels), names, column, numbers)
+    return Table(len(frame), len(labels), names, column, numbers, numbered=names is None)
 
 
 def _open_polars(frame: Any) -> Table:

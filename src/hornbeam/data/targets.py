@@ -71,6 +71,9 @@ def _single_column(y: Any) -> tuple[Any, str | None]:
     nested = isinstance(y, list) and len(y) > 0 and isinstance(y[0], list | np.ndarray)
     if not (nested or isinstance(y, Mapping) or len(getattr(y, "shape", ())) == 2):
         name = getattr(y, "name", None)
+        dtype = getattr(y, "dtype", None)
+        if getattr(dtype, "tz", None) or getattr(dtype, "time_zone", None):
+            y = list(y)  # As NumPy's times, the labels would lose their zone.
         return y, name if isinstance(name, str) else None
     table = open_table(y)
     if table.n_columns != 1:
