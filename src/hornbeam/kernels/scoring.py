@@ -212,10 +212,25 @@ def _best_subset_of_medians(
 
 
 @inlined
-def chance_gain(column: Record, n_groups: int, node: Record) -> float:
-    """In proportion to what so many groups of rows drawn at random would gain, on average."""
-    share = (n_groups - 1) / (node.end - node.start - 1)
-    return float(column.chance * share * node.weight * node.impurity)
+def chance_gain(column: Record, groups: Groups, n_groups: int, rules: Rules, node: Record) -> float:
+    """A share of what an identifier would gain, which grows with the number of groups."""
+    if column.chance == 0:
+        return 0.0
+    most = node.weight * node.impurity
+    if column.method != BY_VALUE and node.n_classes > 2:
+        # Two branches cannot part many classes. They gain one bit at most, and most Gini impurity
+        # by setting the heaviest class apart (Breiman, Machine Learning 24, 1996).
+        most, heaviest = node.weight, 0.0
+        if rules.criterion != ENTROPY:
+            for label in range(groups.sums.shape[1]):
+                total = 0.0
+                for group in range(n_groups):
+                    total += groups.sums[group, label]
+                heaviest = max(heaviest, total)
+            others = node.score * node.weight - heaviest * heaviest
+            most = heaviest + others / (node.weight - heaviest) - node.score
+        most = min(node.weight * node.impurity, most)
+    return float(column.chance * most * (n_groups - 1) / (node.end - node.start - 1))
 
 
 @step
@@ -257,7 +272,7 @@ def score_categories(
     blocks: Floats | None,
 ) -> float:
     n_groups = sum_groups(entries, rows, rules, groups)
-    chance = chance_gain(column, n_groups, node)
+    chance = chance_gain(column, groups, n_groups, rules, node)
     if blocks is None:
         gain = score_groups(groups, n_groups, column, floor + chance, rules, node, found)
     else:
