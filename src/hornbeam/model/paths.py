@@ -1,8 +1,10 @@
 """The conditions on the way to each leaf, one to a column, and ways to make them fewer."""
 
 import math
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
+from itertools import count
 from typing import Any
 
 import numpy as np
@@ -64,30 +66,38 @@ def join_neighbours(regions: list[Region], labels: list[int]) -> list[tuple[list
     """
     parts = {index: [index] for index in range(len(regions))}
     joined = dict(enumerate(regions))
+    # Numbers stand in for conditions, as they are far quicker to hash.
+    numbers: defaultdict[Condition, int] = defaultdict(count().__next__)
+
+    def numbered(region: Region) -> dict[int, int]:
+        return {column: numbers[region[column]] for column in sorted(region)}
+
+    keys = list(map(numbered, regions))
     n_before = None
     while len(joined) != n_before:
         n_before = len(joined)
-        users: dict[int, list[int]] = {}
+        users: defaultdict[int, list[int]] = defaultdict(list)
         for index, region in joined.items():
             for column in region:
-                users.setdefault(column, []).append(index)
+                users[column].append(index)
         for column, indices in sorted(users.items()):
-            alike: dict[tuple[int, frozenset[Condition]], list[int]] = {}
+            alike: defaultdict[tuple[int, ...], list[int]] = defaultdict(list)
             for index in indices:
-                if column in (region := joined.get(index, {})):
-                    others = frozenset(region.values()) - {region[column]}
-                    alike.setdefault((labels[index], others), []).append(index)
+                if index in joined and column in keys[index]:
+                    alike[labels[index], *(keys[index] | {column: -1}).values()].append(index)
             for group in alike.values():
-                _join_along(column, group, joined, parts)
+                if len(group) > 1:
+                    for index in _join_along(column, group, joined, parts):
+                        keys[index] = numbered(joined[index])
     return sorted(((sorted(parts[i]), region) for i, region in joined.items()), key=lambda r: r[0])
 
 
 def _join_along(
     column: int, group: list[int], regions: dict[int, Region], parts: dict[int, list[int]]
-) -> None:
-    """Joins, in place, regions that are alike but for `column`."""
+) -> set[int]:
+    """Joins, in place, regions that are alike but for `column`. Returns those that grew."""
     group.sort(key=lambda index: getattr(regions[index][column], "low", 0.0))
-    kept = group[0]
+    kept, grown = group[0], set()
     for index in group[1:]:
         union = _union(regions[kept][column], regions[index][column])
         if union is None:
@@ -96,12 +106,14 @@ def _join_along(
         regions[kept] = regions[kept] | {column: union}
         parts[kept] += parts.pop(index)
         del regions[index]
+        grown.add(kept)
     anything = (
         Interval(column, -math.inf, math.inf, True),
         Members(column, frozenset(), True, True),
     )
     if regions[kept][column] in anything:
         regions[kept] = {key: value for key, value in regions[kept].items() if key != column}
+    return grown
 
 
 def _union(first: Any, second: Any) -> Condition | None:
