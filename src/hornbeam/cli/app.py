@@ -1,5 +1,6 @@
 """Lists the subcommands, and turns bad input into a message and an exit status."""
 
+import gc
 import io
 import sys
 from collections.abc import Sequence
@@ -74,4 +75,8 @@ def main() -> None:
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     stop_promptly()
-    sys.exit(run())
+    # Imports make many objects and no garbage; collecting then, and at exit, only costs time.
+    gc.set_threshold(200_000)
+    status = run()
+    gc.freeze()
+    sys.exit(status)

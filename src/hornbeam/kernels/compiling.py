@@ -1,8 +1,10 @@
 """How kernels are compiled and cached."""
 
 import hashlib
+import sys
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from importlib import import_module
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
@@ -56,6 +58,20 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
     """Assigning to a slice takes seconds to compile."""
     for i in range(len(source)):
         target[i] = source[i]
+
+
+def load_without_blas() -> None:
+    """Spares the command a sixth of its start-up, in which Numba would look for SciPy's BLAS.
+
+    Not for the library, whose users may compile functions of their own that need it.
+    """
+    blas = "scipy.linalg.cython_blas"
+    if blas not in sys.modules:
+        sys.modules[blas] = None  # type: ignore[assignment]
+        try:
+            import_module("numba.np.arraymath")
+        finally:
+            del sys.modules[blas]
 
 
 @contextmanager

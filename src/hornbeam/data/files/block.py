@@ -5,7 +5,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from glob import escape
 from pathlib import Path
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import duckdb
 import numpy as np
@@ -16,6 +16,8 @@ from hornbeam.data.files.words import tidy
 Database = duckdb.DuckDBPyConnection
 
 _COLUMNS_A_QUERY = 100
+# Up to here, the fixed cost of a query for each column outweighs the work on its cells.
+_FEW_ROWS = 8192
 
 
 @contextmanager
@@ -73,10 +75,12 @@ class Words(NamedTuple):
 class Block:
     database: Database
     n_rows: int
+    columns: Sequence[int]
     # Names a row for a message, as in "line 12".
     place: Callable[[int], str]
     # The columns that the file itself stores as int or float.
     stored_numbers: Mapping[int, type] = field(default_factory=dict)
+    _fetched: dict[int, Any] = field(default_factory=dict)
 
     def plain_numbers(
         self, columns: Sequence[int], mark: str | None, missing: Collection[str]
@@ -87,7 +91,7 @@ class Block:
         """
         fraction = rf"(\{mark}\d+)?" if mark else ""
         shape = literal(rf" *-?(0|[1-9]\d{{0,14}}){fraction}([eE][-+]?\d+)? *")
-        no_value = ", ".join(map(literal, sorted(missing)))
+        self.database.execute(f"SET VARIABLE missing = [{', '.join(map(literal, missing))}]")
 
         def as_number(column: int) -> str:
             cell = f"c{column}"
@@ -97,7 +101,8 @@ class Block:
             with_point = f"replace({text}, ',', '.')" if mark == "," else text
             return (
                 f"CASE WHEN regexp_full_match({text}, {shape}) THEN {with_point}::DOUBLE "
-                f"WHEN {cell} IS NULL OR trim({text}) IN ({no_value}) THEN 'nan' ELSE 'inf' END"
+                f"WHEN {cell} IS NULL OR list_contains(getvariable('missing'), trim({text})) "
+                "THEN 'nan' ELSE 'inf' END"
             )
 
         def finite(columns: Sequence[int], limit: str) -> dict[int, NDArray[np.float64]]:
@@ -121,9 +126,23 @@ class Block:
         return Words(list(texts), np.array(merged, np.int32)[raw.codes])
 
     def raw_words(self, column: int) -> Words:
+        if self.n_rows <= _FEW_ROWS:
+            cells = self._fetch_with_neighbours(column)
+            index = {text: code for code, text in enumerate(sorted(set(cells)))}
+            return Words(list(index), np.fromiter(map(index.__getitem__, cells), np.int32))
         text = f"coalesce(c{column}::VARCHAR, '')"
         run = self.database.execute
         run(f"CREATE OR REPLACE TYPE word AS ENUM (SELECT DISTINCT {text} FROM block ORDER BY 1)")
         texts = run("SELECT enum_range(NULL::word)::VARCHAR[]").fetchall()[0][0]
         codes = run(f"SELECT enum_code({text}::word) AS code FROM block").fetchnumpy()["code"]
         return Words(texts, np.asarray(codes, np.int32))
+
+    def _fetch_with_neighbours(self, column: int) -> list[str]:
+        if column not in self._fetched:
+            start = self.columns.index(column)
+            some = self.columns[start : start + _COLUMNS_A_QUERY // 4]
+            selection = ", ".join(f"coalesce(c{at}::VARCHAR, '') AS t{at}" for at in some)
+            arrays = self.database.execute(f"SELECT {selection} FROM block").fetchnumpy()
+            self._fetched.clear()
+            self._fetched.update(zip(some, arrays.values(), strict=True))
+        return list(self._fetched[column])

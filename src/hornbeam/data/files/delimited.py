@@ -22,7 +22,7 @@ from hornbeam.data.files.numbers import parse_number
 from hornbeam.data.files.words import quoted, tidy
 from hornbeam.errors import InputError
 
-_BLOCK_CHARACTERS = 24_000_000
+_BLOCK_CHARACTERS = 12_000_000
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale|合計|合计|итого):?", re.I)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -56,7 +56,8 @@ class DelimitedBody:
             if piece is None:
                 self._drop_totals()
             if n_rows := self.database.execute("SELECT count(*) FROM block").fetchall()[0][0]:
-                yield Block(self.database, n_rows, partial(self._place, spool, lines_before))
+                place = partial(self._place, spool, lines_before)
+                yield Block(self.database, n_rows, range(self.layout.width), place)
             lines_before += n_lines
 
     def _pieces(self) -> Iterator[str]:
@@ -87,7 +88,9 @@ class DelimitedBody:
     def _load(self, path: Path) -> bool:
         cells = [f"c{column}" for column in range(self.layout.width)]
         types = ", ".join(f"{cell}: 'VARCHAR'" for cell in cells)
-        filled = ", ".join(f"nullif(trim({cell}, ' \t'), '')" for cell in cells)
+        # Nearly every row is told from an empty one by its first cell.
+        texts = cells[0], f"concat({', '.join(cells)})"
+        filled = ", ".join(f"nullif(trim({text}, ' \t'), '')" for text in texts)
         try:
             self.database.execute(
                 f"CREATE OR REPLACE TABLE block AS FROM read_csv({exact_path(path)}, "

@@ -97,7 +97,7 @@ def _usual_width(rows: list[Row]) -> int:
 
 
 def _has_known_name(row: Row, known: set[str]) -> bool:
-    return bool(known) and not known.isdisjoint(map(loosely, row.cells))
+    return bool(known) and not known.isdisjoint(map(loosely, set(row.cells)))
 
 
 def _has_values(row: Row) -> bool:

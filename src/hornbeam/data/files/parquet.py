@@ -11,7 +11,7 @@ from hornbeam.data.files.block import Block, Database, exact_path
 from hornbeam.data.limits import check_table_size
 from hornbeam.errors import InputError
 
-_BLOCK_CELLS = 6_000_000
+_BLOCK_CELLS = 4_000_000
 
 
 class ParquetBody:
@@ -32,7 +32,8 @@ class ParquetBody:
         if whole:
             check_table_size(self.n_rows, len(columns))
         aliases = ", ".join(f"c{column}" for column in range(len(self.names)))
-        selection = ", ".join(f"c{column}" for column in sorted(set(columns))) or "position"
+        columns = sorted(set(columns))
+        selection = ", ".join(f"c{column}" for column in columns) or "position"
         step = max(1, self.n_rows if whole else _BLOCK_CELLS // (len(columns) + 4))
         for start in range(0, self.n_rows, step):
             self.rows_read = min(start + step, self.n_rows)
@@ -42,7 +43,7 @@ class ParquetBody:
                 f"WHERE position >= {start} AND position < {self.rows_read}"
             )
             n_rows = self.rows_read - start
-            yield Block(self._database, n_rows, partial(_place, start), self._numeric)
+            yield Block(self._database, n_rows, columns, partial(_place, start), self._numeric)
 
     def _run(self, query: str) -> list[Any]:
         try:
