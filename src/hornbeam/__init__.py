@@ -6,14 +6,18 @@ from typing import TYPE_CHECKING, Any
 from hornbeam.errors import InputError
 
 if TYPE_CHECKING:
+    from hornbeam.data.files.table import read_table
     from hornbeam.estimators import TreeClassifier, TreeRegressor
+    from hornbeam.estimators.saving import load
 
-__all__ = ["InputError", "TreeClassifier", "TreeRegressor"]
+__all__ = ["InputError", "TreeClassifier", "TreeRegressor", "load", "read_table"]
 
 # Imported on first use, because scikit-learn takes a second to load and the command never needs it.
 _HOMES = {
     "TreeClassifier": "hornbeam.estimators",
     "TreeRegressor": "hornbeam.estimators",
+    "load": "hornbeam.estimators.saving",
+    "read_table": "hornbeam.data.files.table",
 }
 
 

@@ -11,7 +11,7 @@ import typer
 from hornbeam.cli import evaluate, explain, export, fit, predict, prune, show
 from hornbeam.cli.console import print_result, say
 from hornbeam.cli.options import GroupedCommand
-from hornbeam.cli.stopping import stop_promptly
+from hornbeam.cli.stopping import stopping_promptly
 from hornbeam.errors import InputError
 
 app = typer.Typer(
@@ -74,9 +74,9 @@ def main() -> None:
     for stream in (sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(encoding="utf-8", errors="backslashreplace")
-    stop_promptly()
     # Imports make many objects and no garbage; collecting then, and at exit, only costs time.
     gc.set_threshold(200_000)
-    status = run()
+    with stopping_promptly():
+        status = run()
     gc.freeze()
     sys.exit(status)

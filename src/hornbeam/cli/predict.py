@@ -65,9 +65,9 @@ def predict(
       zcat huge.csv.gz | hornbeam predict churn.json - -o scored.parquet
     """
     output = None if str(output) == "-" else output
-    chosen = _choose_format(output, form, json)
     if output is not None:
         check_output(output, [model_path, path])
+    chosen = _choose_format(output, form, json)
 
     from hornbeam.cli.inputs import open_rows
     from hornbeam.data.files.writing import RowWriter

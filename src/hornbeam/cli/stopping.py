@@ -18,16 +18,32 @@ from hornbeam.outputs import remove_scratch_folders
 _SECONDS_TO_UNWIND = 0.4
 _SHOW_CURSOR = b"\x1b[?25h\n"
 
+_interrupted = threading.Event()
 _next_interrupt_is_caught = threading.Event()
 
 
-def stop_promptly() -> None:
+@contextmanager
+def stopping_promptly() -> Iterator[None]:
     hearing, telling = socket.socketpair()
     telling.setblocking(False)
     signal.set_wakeup_fd(telling.detach())
     # The handler only has to exist for the signal to reach the thread.
     signal.signal(signal.SIGTERM, lambda number, frame: None)
     threading.Thread(target=_watch, args=(hearing,), daemon=True).start()
+    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
+        signal.signal(signal.SIGINT, _interrupt)
+    try:
+        yield
+    except BaseException:
+        # Libraries turn KeyboardInterrupt into errors of their own.
+        if _interrupted.is_set():
+            _end(signal.SIGINT)
+        raise
+
+
+def _interrupt(number: int, frame: object) -> None:
+    _interrupted.set()
+    raise KeyboardInterrupt
 
 
 @contextmanager

@@ -20,6 +20,7 @@ from hornbeam.estimators.candidates import SplitCandidates, split_candidates
 from hornbeam.estimators.drawing import DrawingMixin
 from hornbeam.estimators.predictor import Predictor
 from hornbeam.estimators.reading import ReadingMixin
+from hornbeam.estimators.saving import SavingMixin
 from hornbeam.export.text import to_text
 from hornbeam.grow.settings import Settings
 from hornbeam.model.importances import feature_importances
@@ -40,7 +41,7 @@ def recorded_parameters(model: Model) -> dict[str, Any]:
     return parameters
 
 
-class BaseTree(DrawingMixin, ReadingMixin, BaseEstimator):  # type: ignore[misc]
+class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type: ignore[misc]
     _is_regression: ClassVar[bool]
 
     def __init__(

@@ -35,8 +35,8 @@ def connect(scratch: Path) -> Iterator[Database]:
     try:
         database.execute("SET enable_progress_bar = false; SET TimeZone = 'UTC'")
         yield database
-    except (RuntimeError, duckdb.InterruptException) as error:
-        if isinstance(error.__cause__ or error.__context__, KeyboardInterrupt):
+    except RuntimeError as error:
+        if str(error) == "Query interrupted":  # How DuckDB reports Ctrl-C.
             raise KeyboardInterrupt from None
         raise
     except duckdb.OutOfMemoryException as error:

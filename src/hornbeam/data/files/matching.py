@@ -14,7 +14,7 @@ from hornbeam.data.files.dates import parse_date
 from hornbeam.data.files.numbers import CURRENCIES, Number, parse_number
 from hornbeam.data.files.parsing import Parsed, Parser, commonest_unit, parse_dates
 from hornbeam.data.files.source import Source
-from hornbeam.data.files.words import BOOLEANS, listing, means_no_value, suggestion, tidy
+from hornbeam.data.files.words import BOOLEANS, listing, means_no_value, quoted, suggestion, tidy
 from hornbeam.data.habits import FileHabits
 from hornbeam.data.values import Codebook, as_category
 from hornbeam.errors import InputError
@@ -53,6 +53,7 @@ class SchemaReader:
         cells = np.full((block.n_rows, len(columns)), np.nan, order="F")
         numeric = [at for index, at in self.positions.items() if columns[index].kind is Kind.NUMBER]
         plain = self._parser.plain_numbers(block, numeric)
+        self._check_percentages(block, plain)
         any_unseen = np.zeros(block.n_rows, np.bool_)
         for index, at in self.positions.items():
             cells[:, index] = (
@@ -76,6 +77,16 @@ class SchemaReader:
     def numbers(self, block: Block, at: int, name: str) -> NDArray[np.float64]:
         plain = self._parser.plain_numbers(block, [at])
         return plain[at] if plain else self._encode(block, at, Column(name))
+
+    def _check_percentages(self, block: Block, plain: dict[int, NDArray[Any]]) -> None:
+        for index, at in self.positions.items():
+            was_percent = self.habits.units.get(self.schema.columns[index].name) == "%"
+            if was_percent and at in plain and (large := np.abs(plain[at]) > 1).mean() > 0.5:
+                row = int(np.argmax(large))
+                raise InputError(
+                    f"{self.source.name}, {block.place(row)}: {quoted(self.source.names[at])} held "
+                    f"percentages in training, so {plain[at][row]:g} needs a % sign."
+                )
 
     def _has_all_names(self) -> bool:
         return all(self.source.look_up(column.name) is not None for column in self.schema.columns)
@@ -145,7 +156,8 @@ class SchemaReader:
     def _numbers(self, block: Block, at: int, words: Words, name: str) -> Parsed:
         numbers = [parse_number(text) or _as_python_would(text) for text in words.texts]
         unit, trained = commonest_unit(words, numbers), self.habits.units.get(name, "")
-        if unit and unit != trained and (trained or unit not in ("%", *CURRENCIES)):
+        # A percentage is the same number as its fraction, so either may stand for the other.
+        if trained not in ("", "%") or unit not in ("", "%", *CURRENCIES):
             unit = trained
         return self._parser.numbers(block, at, words, numbers, unit)
 

@@ -1,5 +1,6 @@
 """Loads a Parquet file into blocks."""
 
+import json
 from collections.abc import Iterator, Sequence
 from functools import partial
 from pathlib import Path
@@ -12,6 +13,9 @@ from hornbeam.data.limits import check_table_size
 from hornbeam.errors import InputError
 
 _BLOCK_CELLS = 4_000_000
+_TICKS_A_SECOND = {
+    f"timedelta64[{unit}]": 1000**power for power, unit in enumerate(("s", "ms", "us", "ns"))
+}
 
 
 class ParquetBody:
@@ -25,6 +29,8 @@ class ParquetBody:
             for index, (_, kind, *_) in enumerate(described)
             if kind in ("FLOAT", "DOUBLE", "INTEGER", "UINTEGER") or kind.endswith("INT")
         }
+        self._ticks_a_second = self._durations(path)
+        self._numeric |= dict.fromkeys(self._ticks_a_second, float)
         self.n_rows: int = self._run(f"SELECT count(*) FROM {self._scan})")[0][0]
         self.rows_read = 0
 
@@ -33,7 +39,9 @@ class ParquetBody:
             check_table_size(self.n_rows, len(columns))
         aliases = ", ".join(f"c{column}" for column in range(len(self.names)))
         columns = sorted(set(columns))
-        selection = ", ".join(f"c{column}" for column in columns) or "position"
+        ticks = self._ticks_a_second
+        cells = (f"c{at} / {ticks[at]} AS c{at}" if at in ticks else f"c{at}" for at in columns)
+        selection = ", ".join(cells) or "position"
         step = max(1, self.n_rows if whole else _BLOCK_CELLS // (len(columns) + 4))
         for start in range(0, self.n_rows, step):
             self.rows_read = min(start + step, self.n_rows)
@@ -44,6 +52,22 @@ class ParquetBody:
             )
             n_rows = self.rows_read - start
             yield Block(self._database, n_rows, columns, partial(_place, start), self._numeric)
+
+    def _durations(self, path: Path) -> dict[int, int]:
+        """Parquet holds durations as bare integers, but a model from Python takes seconds."""
+        query = f"SELECT value FROM parquet_kv_metadata({exact_path(path)}) WHERE key = 'pandas'"
+        try:
+            described = [
+                entry for (text,) in self._run(query) for entry in json.loads(text)["columns"]
+            ]
+            types = {entry["field_name"]: entry["numpy_type"] for entry in described}
+        except (json.JSONDecodeError, KeyError, TypeError):
+            return {}
+        return {
+            index: _TICKS_A_SECOND[types[name]]
+            for index, name in enumerate(self.names)
+            if types.get(name) in _TICKS_A_SECOND
+        }
 
     def _run(self, query: str) -> list[Any]:
         try:

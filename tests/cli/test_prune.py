@@ -1,0 +1,25 @@
+import pandas as pd
+
+from hornbeam import load
+
+
+def test_every_listed_size_can_be_chosen_even_after_choosing_a_smaller_one(hornbeam):
+    listed = [size["leaves"] for size in hornbeam("show model.json --sizes --json").json["sizes"]]
+    assert listed[0] == 1
+    assert "<- this model" in hornbeam("show model.json --sizes").out
+    hornbeam("prune model.json --leaves 2 -o small.json")
+    assert load("small.json").get_n_leaves() == 2
+    chosen = [hornbeam(f"prune small.json --leaves {n} --json").json["leaves"] for n in listed]
+    assert chosen == listed
+
+
+def test_pruning_against_a_file_shrinks_the_tree_and_does_no_worse_there(hornbeam):
+    frame = pd.read_csv("penguins.csv").dropna()
+    frame[::2].to_csv("train.csv", index=False)
+    frame[1::2].to_csv("held.csv", index=False)
+    hornbeam("fit train.csv -t sex --prune none -o grown.json")
+    hornbeam("prune grown.json held.csv -o pruned.json")
+    grown, pruned, held = load("grown.json"), load("pruned.json"), frame[1::2]
+    assert pruned.get_n_leaves() < grown.get_n_leaves()
+    assert pruned.score(held, held.sex) >= grown.score(held, held.sex)
+    assert hornbeam("show pruned.json").out.startswith(pruned.to_text())
