@@ -1,6 +1,7 @@
 """`hornbeam fit`: from a file to a tree."""
 
 import sys
+from contextlib import nullcontext
 from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
@@ -19,6 +20,7 @@ from hornbeam.cli.console import (
 from hornbeam.cli.learner import with_learner_options
 from hornbeam.cli.options import Json, TablePath, with_file_options
 from hornbeam.cli.show import model_facts, model_text
+from hornbeam.cli.stopping import catching_first_interrupt
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
@@ -131,7 +133,9 @@ def _read_validation(read: "TrainingFile", path: Path, options: ReadOptions) -> 
 def _train(data: "Dataset", settings: Settings, validation: "Dataset | None") -> "Model":
     from hornbeam.train import train
 
-    with telling_of_compiling(), progress_bar() as progress:
+    # The first Ctrl-C ends an optimal search, which then keeps its best tree.
+    catching = catching_first_interrupt() if settings.search == "optimal" else nullcontext()
+    with telling_of_compiling(), progress_bar() as progress, catching:
         return train(data, settings, validation, score=True, progress=progress)
 
 

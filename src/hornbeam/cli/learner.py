@@ -37,6 +37,16 @@ def _learner_options(
         int | None,
         typer.Option("--max-leaf-nodes", "--max-leaves", metavar="N", help="At most N leaves."),
     ] = None,
+    search: Annotated[
+        Literal["greedy", "lookahead", "optimal"],
+        typer.Option(
+            metavar="HOW", help="greedy or, given a depth or leaves, lookahead or optimal."
+        ),
+    ] = "greedy",
+    time_limit: Annotated[
+        float | None,
+        typer.Option(metavar="SECONDS", help="Stop searching after so long; 60 for optimal."),
+    ] = None,
     min_samples_leaf: Annotated[
         str | None, typer.Option(metavar="N", help="The fewest rows in a leaf, or a share of them.")
     ] = None,
@@ -101,6 +111,8 @@ def _learner_options(
         monotonic_cst=directions or None,
         random_state=random_state,
         n_jobs=n_jobs,
+        search=search,
+        time_limit=time_limit,
     )
 
 

@@ -80,6 +80,8 @@ def model_text(model: "Model", max_depth: int | None = None) -> str:
     tree, score = model.tree, model.score
     size = f"{counted(tree.n_leaves, 'leaf', 'leaves')}, depth {tree.max_depth}."
     lines = [to_text(model, max_depth).rstrip("\n"), "", size]
+    if model.proved_optimal is not None:
+        lines.append(_proof_line(model))
     if score is not None and score.metric == "accuracy":
         lines.append(
             f"Accuracy {score.value:.1%} ± {score.std_error:.1%} by {score.method}; "
@@ -91,6 +93,15 @@ def model_text(model: "Model", max_depth: int | None = None) -> str:
             f"always guessing the average gets {score.baseline:z.3f}."
         )
     return "\n".join(lines)
+
+
+def _proof_line(model: "Model") -> str:
+    if model.proved_optimal:
+        return "Proved optimal: no tree within the limits does better on the training rows."
+    if model.proved_leaves is None:
+        return "Not proved optimal: the search was stopped. A longer --time-limit may finish it."
+    proved = counted(model.proved_leaves, "leaf", "leaves")
+    return f"Pruned from a tree of {proved} that was proved optimal; --prune none skips pruning."
 
 
 def model_facts(model: "Model", max_depth: int | None = None) -> dict[str, Any]:
@@ -107,6 +118,7 @@ def model_facts(model: "Model", max_depth: int | None = None) -> dict[str, Any]:
         "depth": model.tree.max_depth,
         "score": model.score,
         "proved_optimal": model.proved_optimal,
+        "proved_leaves": model.proved_leaves,
         "tree": node_records(model.schema, tree),
     }
 

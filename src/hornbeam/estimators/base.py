@@ -199,6 +199,11 @@ class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type:
         """How the tree does on rows that it was not grown on, if the fit measured that."""
         return self.model_.score
 
+    @property
+    def proved_optimal_(self) -> bool | None:
+        """With search="optimal", whether the search finished and pruning left its tree whole."""
+        return self.model_.proved_optimal
+
     def __sklearn_is_fitted__(self) -> bool:
         return hasattr(self, "_predictor")
 

@@ -20,7 +20,8 @@ from hornbeam.tree.schema import Kind, Schema
 CLASS_CRITERIA = ("gini", "entropy", "log_loss")
 REGRESSION_CRITERIA = ("squared_error", "absolute_error", "poisson")
 PRUNERS = ("auto", "cv", "reduced_error", "pessimistic", None)
-SEARCHES = ("greedy",)
+SEARCHES = ("greedy", "lookahead", "optimal")
+MAX_OPTIMAL_DEPTH = 40
 
 
 def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
@@ -33,10 +34,9 @@ def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
     _check_choice("algorithm", settings.algorithm, tuple(ALGORITHMS))
     _check_choice("prune", settings.prune, PRUNERS)
     _check_choice("search", settings.search, SEARCHES)
-    if settings.time_limit is not None:
-        raise InputError('time_limit has no meaning with search="greedy".')
     _check_ranges(settings, len(data.schema.columns))
     _check_pruning(settings)
+    _check_search(settings)
     criterion = _criterion(settings, data.schema)
     if data.schema.is_regression:
         _check_regression(settings, data)
@@ -121,6 +121,34 @@ def _check_pruning(settings: Settings) -> None:
     splitter = not isinstance(cv, str) and (hasattr(cv, "split") or isinstance(cv, Iterable))
     if not (splitter or _is_whole(cv, 2)):
         _refuse("cv", cv, "at least 2 folds, a splitter or a list of (train, test) rows")
+
+
+def _check_search(settings: Settings) -> None:
+    search, seconds = f"search={settings.search!r}", settings.time_limit
+    if settings.search == "greedy":
+        if seconds is not None:
+            raise InputError(f"time_limit has no meaning with {search}.")
+        return
+    if not (seconds is None or (_is_number(seconds) and seconds > 0)):
+        _refuse("time_limit", seconds, "None or a finite number of seconds above 0")
+    depth, leaves = settings.max_depth, settings.max_leaf_nodes
+    if depth is None and leaves is None:
+        raise InputError(
+            f"{search} looks for the best tree of a given size, so it needs max_depth or "
+            "max_leaf_nodes. A depth of 3 is a good start."
+        )
+    deepest = min(math.inf if depth is None else depth, (leaves or math.inf) - 1)
+    if settings.search == "optimal" and deepest > MAX_OPTIMAL_DEPTH:
+        _refuse("max_depth", depth, f"at most {MAX_OPTIMAL_DEPTH} with {search}")
+    for name, is_given in (
+        (f"algorithm={settings.algorithm!r}", settings.algorithm != "cart"),
+        (f"criterion={settings.criterion!r}", settings.criterion in REGRESSION_CRITERIA[1:]),
+        ("min_impurity_decrease", settings.min_impurity_decrease > 0),
+        ("max_features", settings.max_features is not None),
+        ("monotonic_cst", settings.monotonic_cst is not None),
+    ):
+        if is_given:
+            raise InputError(f"{name} works only with search='greedy', not with {search}.")
 
 
 def _criterion(settings: Settings, schema: Schema) -> str:

@@ -71,6 +71,7 @@ def encode_model(model: Model) -> bytes:
         habits=model.habits,
         score=ScoreRecord.of(model.score) if model.score else None,
         proved_optimal=model.proved_optimal,
+        proved_leaves=model.proved_leaves,
         tree=node_records(schema, model.tree),
         sizes=_sizes_record(schema, model.sizes, model.tree.n_leaves) if model.sizes else None,
     )
@@ -146,6 +147,7 @@ def _model(record: ModelRecord) -> Model:
         sizes=_sizes(schema, record.sizes) if record.sizes else None,
         score=record.score.score() if record.score else None,
         proved_optimal=record.proved_optimal,
+        proved_leaves=record.proved_leaves,
         habits=record.habits,
     )
 

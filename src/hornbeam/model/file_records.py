@@ -125,6 +125,7 @@ class ModelRecord(Stamp, kw_only=True):
     habits: FileHabits | None = None
     score: ScoreRecord | None = None
     proved_optimal: bool | None = None
+    proved_leaves: int | None = None
     tree: list[NodeRecord]
     sizes: SizesRecord | None = None
 

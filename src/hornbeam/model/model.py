@@ -30,7 +30,9 @@ class Model:
     # None where the fit did not need it; `hornbeam.train.size_table` then works it out.
     sizes: SizeTable | None = None
     score: Score | None = None
-    # None unless the search was "optimal".
+    # None unless the search was "optimal". A tree that was pruned after its proof is not optimal.
     proved_optimal: bool | None = None
+    # The leaves of the tree that was proved optimal, before any pruning.
+    proved_leaves: int | None = None
     # None unless the command line fitted the model.
     habits: FileHabits | None = None

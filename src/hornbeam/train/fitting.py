@@ -20,7 +20,7 @@ from hornbeam.prune.pessimistic import prune_pessimistic
 from hornbeam.train.choosing import choose_entry, trace_curve, unflattered_trials, with_errors
 from hornbeam.train.folds import Fold, checked_groups, deal_folds, make_folds
 from hornbeam.train.judging import HeldOut, choose_loss, summarise
-from hornbeam.train.learner import Learner, Progress, make_learner
+from hornbeam.train.learner import BY_VALIDATION, Learner, Progress, make_learner, with_proof
 from hornbeam.train.record import record_settings
 from hornbeam.train.resizing import check_validation, sizes_of
 from hornbeam.tree.nodes import Tree
@@ -47,7 +47,8 @@ def train(
         pruner = "ccp_alpha"
     has_folds = resolved.cv is not None or groups is not None
     if pruner is None and validation is None and not (score or has_folds):
-        return Model(data.schema, make_learner(weighted, resolved, progress).grow(), record)
+        learner = make_learner(weighted, resolved, progress)
+        return with_proof(Model(data.schema, learner.grow(), record), learner)
 
     if validation is not None and pruner not in ("cv", "reduced_error"):
         raise InputError(
@@ -69,7 +70,7 @@ def train(
     else:
         folds = make_folds(weighted, resolved, fit.groups) if score or has_folds else []
         tree, sizes, estimate = fit.grow_and_prune(folds)
-    return Model(data.schema, tree, record, sizes, estimate)
+    return with_proof(Model(data.schema, tree, record, sizes, estimate), fit.learner)
 
 
 def pruning_path(data: Dataset, settings: Settings) -> tuple[Floats, Floats]:
@@ -105,7 +106,7 @@ class _Fit:
         grown = next(trees)
         sizes = sizes_of(grown, self.settings.cost_matrix)
         if self.validation:
-            method, parts = "the validation rows", self.validation.halves()
+            method, parts = BY_VALIDATION, self.validation.halves()
             curves = [trace_curve(sizes, grown, part, loss) for part in parts]
         else:
             method, parts, curves = _describe(folds), [], []
