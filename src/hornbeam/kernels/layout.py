@@ -35,17 +35,17 @@ NO_GAIN = -np.inf
 N_RIVALS = 3
 
 
-def _record(**fields: str) -> np.dtype[np.void]:
+def record_type(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
 # How a column is split, its monotonic direction, and how much of its chance gain is taken off.
-COLUMN = _record(method="i4", direction="i4", chance="f8")
+COLUMN = record_type(method="i4", direction="i4", chance="f8")
 # A node waiting to be grown, with the bounds that monotonic constraints put on its value.
-OPEN = _record(start="i4", end="i4", depth="i4", lower="f8", upper="f8")
+OPEN = record_type(start="i4", end="i4", depth="i4", lower="f8", upper="f8")
 # `key` is depth << 32 | start, which sorts nodes breadth first. The threshold lies between the
 # cells of `low_row` and `high_row`. A missing_branch of -1 was not learnt.
-NODE = _record(
+NODE = record_type(
     key="i8",
     n_rows="i4",
     column="i4",
@@ -58,10 +58,10 @@ NODE = _record(
     value="f8",
     gain="f8",
 )
-ROUTE = _record(key="i8", row="i4", branch="i4")
-RIVAL = _record(key="i8", column="i4", low_row="i4", high_row="i4", gain="f8")
+ROUTE = record_type(key="i8", row="i4", branch="i4")
+RIVAL = record_type(key="i8", column="i4", low_row="i4", high_row="i4", gain="f8")
 # The node being split. `centre` is its mean, its median, or the share of class 1.
-SUMMARY = _record(
+SUMMARY = record_type(
     start="i8",
     end="i8",
     depth="i8",
@@ -79,7 +79,7 @@ SUMMARY = _record(
 # A column's best split. `cut` counts the present entries on the left; `middle` lies between the
 # values of the two sides, where the column has a direction; `earlier` bounds the gain of any
 # split that would come before this one in a tie.
-FOUND = _record(
+FOUND = record_type(
     gain="f8",
     ratio="f8",
     middle="f8",
@@ -90,7 +90,7 @@ FOUND = _record(
     skip="?",
 )
 # How much of each of a lane's lists is in use.
-USED = _record(open="i8", nodes="i8", routes="i8", rivals="i8")
+USED = record_type(open="i8", nodes="i8", routes="i8", rivals="i8")
 
 
 class Rules(NamedTuple):

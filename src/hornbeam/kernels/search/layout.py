@@ -24,8 +24,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.kernels.compiling import Flags, Floats, Ints, Longs
-from hornbeam.kernels.layout import Entries, Records
-from hornbeam.kernels.layout import _record as record_type
+from hornbeam.kernels.layout import Entries, Records, record_type
 from hornbeam.kernels.search.lanes import N_LANES
 
 TWO_CLASSES, CLASSES, COSTS, SQUARES = range(4)
