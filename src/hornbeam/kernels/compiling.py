@@ -13,6 +13,8 @@ import numpy as np
 from numba.core import event
 from numpy.typing import NDArray
 
+from hornbeam.kernels.linking import KernelCompiler, StepCompiler, widen_arguments
+
 Function = TypeVar("Function", bound=Callable[..., Any])
 
 Floats = NDArray[np.float64]
@@ -37,20 +39,27 @@ def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It is cached on disk and releases the GIL."""
     function.__qualname__ += f"_{_SOURCES_HASH}"
     try:
-        return cast(Function, numba.njit(cache=True, nogil=True, **_OPTIONS)(function))
+        return cast(
+            Function,
+            numba.njit(cache=True, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function),
+        )
     except RuntimeError:  # No folder for the cache is writable.
-        return cast(Function, numba.njit(nogil=True, **_OPTIONS)(function))
+        return cast(
+            Function, numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
+        )
 
 
-def step(function: Function) -> Function:
+def step(function: Function, forceinline: bool = False) -> Function:
     """Compiles a function that only kernels call."""
-    return cast(Function, numba.njit(no_cpython_wrapper=True, **_OPTIONS)(function))
+    options = {"no_cpython_wrapper": True, "forceinline": forceinline, **_OPTIONS}
+    dispatcher = numba.njit(pipeline_class=StepCompiler, **options)(function)
+    widen_arguments(dispatcher)
+    return cast(Function, dispatcher)
 
 
 def inlined(function: Function) -> Function:
     """Compiles a step into each of its callers, for use in hot loops."""
-    compile_inline = numba.njit(no_cpython_wrapper=True, forceinline=True, **_OPTIONS)
-    return cast(Function, compile_inline(function))
+    return step(function, forceinline=True)
 
 
 @inlined

@@ -1,0 +1,66 @@
+"""Has LLVM optimise a kernel once, as a whole.
+
+Numba optimises each function and turns it into machine code, and does both again inside every
+caller, so a deep tree of small functions compiles several times over. A step is never called from
+Python, so it needs neither. This rests on Numba's internals, hence the upper bound on its version.
+"""
+
+import gc
+from typing import Any
+
+from numba.core import types
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
+
+
+class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        # Numba would first run a whole pipeline for reference counts, which kernels do not have.
+        passes, builder = self._codegen._module_pass_manager()
+        passes.run(self._final_module, builder)
+
+
+class _StepLibrary(JITCodeLibrary):  # type: ignore[misc]
+    def _optimize_final_module(self) -> None:
+        self._shared_module = _with_linkage(self._final_module.clone(), "linkonce_odr")
+        _with_linkage(self._final_module, "available_externally")  # Emits no machine code.
+
+
+def _with_linkage(module: Any, linkage: str) -> Any:
+    for function in module.functions:
+        if not function.is_declaration:
+            function.linkage = linkage
+    return module
+
+
+class KernelCompiler(Compiler):  # type: ignore[misc]
+    library_class: type = _KernelLibrary
+
+    def compile_extra(self, function: Any) -> Any:
+        self.state.library = self.library_class(
+            self.state.targetctx.codegen(), function.__qualname__
+        )
+        self.state.library.enable_object_caching()
+        # Compiling makes millions of objects, which the collector would search again and again.
+        was_collecting = gc.isenabled()
+        gc.disable()
+        try:
+            return super().compile_extra(function)
+        finally:
+            if was_collecting:
+                gc.enable()
+
+
+class StepCompiler(KernelCompiler):
+    library_class = _StepLibrary
+
+
+def widen_arguments(dispatcher: Any) -> None:
+    """Numba would compile a step again for each constant and each width of integer it is given."""
+    resolve = dispatcher.get_call_template
+
+    def widen(argument: Any) -> Any:
+        plain = types.unliteral(argument)
+        return types.int64 if isinstance(plain, types.Integer) and plain.bitwidth < 64 else plain
+
+    dispatcher.get_call_template = lambda args, kws: resolve(tuple(map(widen, args)), kws)
