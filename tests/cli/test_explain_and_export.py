@@ -66,6 +66,19 @@ def test_export_writes_what_the_methods_give(model, printed, tmp_path):
 
 
 @pytest.mark.parametrize(
+    ("name", "opening"),
+    [("svg", b"<svg"), ("png", b"\x89PNG"), ("dot", b"digraph"), ("html", b"<html")],
+)
+def test_export_draws(printed, tmp_path, name, opening):
+    printed(f"export m.json -o whole.{name}")
+    whole = (tmp_path / f"whole.{name}").read_bytes()
+    assert opening in whole[:200]
+    if name != "html":
+        printed(f"export m.json --to {name} --max-depth 1 -o top")
+        assert len((tmp_path / "top").read_bytes()) < len(whole)
+
+
+@pytest.mark.parametrize(
     ("line", "message"),
     [
         ("export m.json", "--to"),

@@ -1,7 +1,7 @@
 """Rules, explanations and exports of fitted models, judged against `predict`."""
 
 import math
-from datetime import date
+from datetime import date, datetime
 from functools import cache
 
 import numpy as np
@@ -84,6 +84,7 @@ def fit(x, y, **settings):
         ([1, 2, 8, 9, math.nan], [0, 0, 1, 1, 0], [math.nan, None, 8.0], [0, 0, 1]),
         ([1, 2, math.nan, math.nan], [0, 0, 1, 1], [math.nan, None, 1e300], [1, 1, 0]),
         (list("aaabb"), list("nnnyy"), ["z", "b", None], ["n", "y", "n"]),
+        ([datetime(2024, 1, 1, 9), datetime.max], [0, 1], [datetime.min, datetime.max], [0, 1]),
         ([date(1, 1, 1), date.max], [0, 1], [date(4000, 1, 1), date.max], [0, 1]),
     ],
 )

@@ -90,10 +90,16 @@ def test_a_column_that_the_table_lacks_is_an_error(engine):
 
 
 @pytest.mark.parametrize("engine", SQL_ENGINES)
-def test_time_zones_do_not_depend_on_the_session(engine):
-    noon = datetime(2024, 6, 1, 12, 0, 0, 999_600, UTC)
-    model = stump(Column("at", Kind.DATETIME), noon.timestamp() * 1e6)
-    moments = [(noon + timedelta(0, 0, n)).astimezone(timezone(timedelta(hours=9))) for n in (0, 1)]
+@pytest.mark.parametrize(
+    ("kind", "last", "threshold"),
+    [
+        (Kind.DATETIME, datetime(1970, 1, 2, 0, 0, 0, 999_600, UTC), 86_400_999_600.5),
+        (Kind.DATE, datetime(1970, 1, 2, 23, 59, 59, 999_999, UTC), 1.5),
+    ],
+)
+def test_time_zones_do_not_depend_on_the_session(engine, kind, last, threshold):
+    model = stump(Column("at", kind), threshold)
+    moments = [(last + timedelta(0, 0, n)).astimezone(timezone(timedelta(hours=9))) for n in (0, 1)]
     assert [walk(model, row)[-1] for row in encode_cells(model.schema, {"at": moments})] == [1, 2]
     with connect(engine) as database:
         if engine != "sqlite":

@@ -130,7 +130,7 @@ def as_boolean(value: Any) -> float:
     if is_missing(value) or (isinstance(value, str) and not value.strip()):
         return math.nan
     number = _spelt_number(value) if isinstance(value, str) else value
-    if number not in (0, 1):
+    if isinstance(number, np.timedelta64) or number not in (0, 1):
         raise ValueError(value)
     return float(number)
 

@@ -125,6 +125,8 @@ class _ColumnTests:
     def _bound(self, value: Any) -> str:
         if self.kind == Kind.DATETIME:
             return self.dialect.datetime_bound(value)
+        if self.kind == Kind.DATE and self.dialect.date_bound:
+            return self.dialect.date_bound.format(value)
         if self.kind == Kind.CATEGORY:
             value += self.dialect.text_end
         return _literal(self.dialect, self.kind, value)

@@ -11,6 +11,7 @@ from fractions import Fraction
 from hornbeam.tree.schema import Kind
 from hornbeam.tree.values import microseconds
 
+_AS_DAY = {Kind.DATE: "CAST({0} AS DATE)"}
 _ESCAPES = {code: f"\\u{code:04x}" for code in range(32)} | {ord("\\"): "\\\\"}
 
 
@@ -93,11 +94,14 @@ class Dialect:
     double: Callable[[float], str] = _with_exponent
     booleans: tuple[str, str] = ("FALSE", "TRUE")
     date: str = "DATE '{}'"
+    # Where it differs from `date`: what the operand of a date column is compared with.
+    date_bound: str | None = None
     # A datetime as a value, and as what the operand of a datetime column is compared with.
     datetime_value: str = "TIMESTAMP '{}'"
     datetime_bound: Callable[[datetime], str] = "TIMESTAMP '{}'".format
     # What stands for a column of each kind in a comparison, where its name alone will not do.
-    operands: dict[Kind, str] = field(default_factory=dict)
+    # A date column may be held as timestamps, of which `predict` takes the day in UTC.
+    operands: dict[Kind, str] = field(default_factory=lambda: _AS_DAY)
     code_operand: str = "{0}"  # for categories that are numbers, which must keep every digit
     # Ends both sides of a comparison of text, in an engine that ignores trailing spaces.
     text_end: str = ""
@@ -106,8 +110,9 @@ class Dialect:
 
 
 # SQLite holds a datetime as text. Its own functions would round that to milliseconds.
+_SQLITE_WHOLE_SECONDS = "substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')"
 _SQLITE_MICROSECONDS = (
-    "(strftime('%s', substr({0}, 1, 19) || ltrim(substr({0}, 20), '.0123456789')) * 1000000"
+    f"(strftime('%s', {_SQLITE_WHOLE_SECONDS}) * 1000000"
     " + round(CAST('0' || substr({0}, 20, 7) AS REAL) * 1000000))"
 )
 
@@ -115,7 +120,7 @@ DIALECTS = {
     "duckdb": Dialect(
         text=_spliced("", "chr", " || "),
         datetime_bound=_moment("epoch_us(TIMESTAMP '{text}')"),
-        operands={Kind.DATETIME: "epoch_us({0})"},
+        operands={Kind.DATE: "make_timestamp(epoch_us({0}))::DATE", Kind.DATETIME: "epoch_us({0})"},
         is_nan="isnan({0})",
     ),
     "sqlite": Dialect(
@@ -130,7 +135,7 @@ DIALECTS = {
         operands={
             # `.import` stores numbers as text, and an empty cell as ''.
             Kind.NUMBER: "CAST(NULLIF({0}, '') AS REAL)",
-            Kind.DATE: "date({0})",
+            Kind.DATE: f"date({_SQLITE_WHOLE_SECONDS})",
             Kind.DATETIME: _SQLITE_MICROSECONDS,
             Kind.BOOLEAN: "(lower(NULLIF({0}, '')) IN ('1', '1.0', 'true'))",
             Kind.CATEGORY: "{0} COLLATE BINARY",
@@ -141,6 +146,7 @@ DIALECTS = {
         text=_postgres_text,
         double=lambda number: f"{number!r}::float8",
         # The offset counts against a column with a time zone, and is ignored against one without.
+        date_bound="'{} 23:59:59.999999+00'",
         datetime_bound=_moment("'{text}+00'"),
         operands={Kind.CATEGORY: '{0}::text COLLATE "C"'},
         is_nan="{0} = 'NaN'::float8",
@@ -149,7 +155,7 @@ DIALECTS = {
     "mysql": Dialect(
         name=_enclosed("`", "`"),
         text=_mysql_text,
-        operands={Kind.CATEGORY: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)"},
+        operands=_AS_DAY | {Kind.CATEGORY: "CAST(CONVERT({0} USING utf8mb4) AS BINARY)"},
     ),
     "bigquery": Dialect(
         name=_escaped("`"),
@@ -163,7 +169,7 @@ DIALECTS = {
         text=_escaped("'"),
         double=lambda number: f"'{number!r}'::DOUBLE",
         datetime_bound=_moment("{count}"),
-        operands={Kind.DATETIME: "DATE_PART(EPOCH_MICROSECOND, {0})"},
+        operands=_AS_DAY | {Kind.DATETIME: "DATE_PART(EPOCH_MICROSECOND, {0})"},
         is_nan="{0}::DOUBLE = 'NaN'::DOUBLE",
         folds_names=False,
     ),
@@ -181,7 +187,8 @@ DIALECTS = {
         datetime_value="CAST('{}' AS DATETIME2)",
         datetime_bound=_moment("CAST('{text}' AS DATETIME2)"),
         operands={
-            Kind.CATEGORY: "(CAST({0} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2"
+            **_AS_DAY,
+            Kind.CATEGORY: "(CAST({0} AS NVARCHAR(MAX)) + N'|') COLLATE Latin1_General_100_BIN2",
         },
         text_end="|",
     ),

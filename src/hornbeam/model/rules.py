@@ -21,6 +21,8 @@ from hornbeam.tree.wording import LEGEND, STAR, describe, describe_shares, perce
 
 Floats = NDArray[np.float64]
 
+_RULES_ECHOED = 30
+
 
 @dataclass(frozen=True, slots=True)
 class HeldOut:
@@ -77,6 +79,11 @@ class Rules(Sequence[Rule]):
         return self.rules[index]
 
     def __repr__(self) -> str:
+        if len(self) <= _RULES_ECHOED:
+            return str(self)
+        return f"{self[:_RULES_ECHOED]}\n\n... {len(self):,} rules in all; print() shows every one"
+
+    def __str__(self) -> str:
         blocks = [_rule_text(self.schema, rule) for rule in self.rules]
         has_star = any(words.endswith(STAR) for rule in self.rules for words in rule.words)
         return "\n\n".join([*blocks, LEGEND] if has_star else blocks)

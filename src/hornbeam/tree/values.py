@@ -6,6 +6,7 @@ from datetime import UTC, date, datetime, timedelta
 from decimal import Decimal
 from typing import Any
 
+from hornbeam.errors import InputError
 from hornbeam.tree.schema import Column, Kind
 
 EPOCH = datetime(1970, 1, 1)
@@ -32,10 +33,14 @@ def last_at_most(kind: Kind, threshold: float) -> Any:
 
 
 def _moment(kind: Kind, whole: int) -> date:
-    if kind == Kind.DATE:
-        return EPOCH.date() + timedelta(whole)
-    # The last microseconds of the year 9999 round up to a cell beyond it.
-    return EPOCH + min(whole * _MICROSECOND, datetime.max - EPOCH)
+    try:
+        if kind == Kind.DATE:
+            return EPOCH.date() + timedelta(whole)
+        # The last microseconds of the year 9999 round up to a cell just beyond it.
+        is_last = float(whole) == float(microseconds(datetime.max))
+        return datetime.max if is_last else EPOCH + whole * _MICROSECOND
+    except OverflowError:
+        raise InputError("Dates must lie in the years 1 to 9999 to be written out.") from None
 
 
 def microseconds(moment: datetime) -> int:
