@@ -112,6 +112,7 @@ def test_a_model_from_arrays_takes_the_columns_in_order(hornbeam):
 def test_only_the_columns_that_the_tree_uses_must_be_there(hornbeam):
     fit(hornbeam, "weight,z,y\n1,5,a\n2,6,a\n8,5,b\n9,6,b\n")
     assert "lacks 'z', which the tree does not use" in score(hornbeam, "weight\n1\n").err
+    assert column(score(hornbeam, "weight,z\n1,junk\n")) == ["a"]
     error = score(hornbeam, "wieght,z\n1,1\n", status=1).err
     assert "no column 'weight', which the tree needs. Did you mean 'wieght'?" in error
 

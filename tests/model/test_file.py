@@ -136,6 +136,7 @@ DAMAGE = {
     "the target cannot have": lambda file: file["tree"][1].update(predicts="other"),
     "not a type for labels": lambda file: file["target"].update(dtype="U999999999"),
     "does not match its largest tree": lambda file: file["sizes"]["table"][0].update(leaves=999),
+    "do not match its classes": lambda file: file["settings"].update(cost_matrix=[[0]]),
     "version 2 model file, from a newer Hornbeam": lambda file: file.update(version=2, tree=0),
     "not a Hornbeam model file": lambda file: file.update(format="other"),
 }

@@ -23,7 +23,7 @@ from hornbeam.tree.schema import Schema
 @contextmanager
 def open_rows(model: Model, path: Path, options: ReadOptions) -> Iterator[SchemaReader]:
     """Afterwards, says what the reader decided and which categories were new."""
-    needed = set(model.tree.column.tolist())
+    needed = set(model.tree.used_columns)
     with open_for_schema(model.schema, model.habits, needed, path, options) as reader:
         yield reader
 

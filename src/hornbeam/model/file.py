@@ -20,6 +20,7 @@ from hornbeam.model.file_records import (
     SizesRecord,
     Stamp,
     TargetRecord,
+    UsedSettings,
     real,
     require,
     restored,
@@ -126,9 +127,10 @@ def _laid_out(value: Any, indent: bytes) -> bytes:
 
 
 def _sizes_record(schema: Schema, sizes: SizeTable, chosen_leaves: int) -> SizesRecord:
-    first = int(np.argmax(sizes.leaves <= max(KEPT_LEAVES, 2 * chosen_leaves)))
+    cap = max(KEPT_LEAVES, 2 * chosen_leaves)
+    first = int(np.argmax(sizes.leaves <= cap))
     largest, collapse = sizes.largest, sizes.collapse
-    if first > 0:
+    if largest.n_leaves > cap:
         cut = collapse <= sizes.alpha[first]
         largest, collapse = largest.pruned(cut), collapse[largest.surviving(cut)]
     table = size_records(sizes)[first:]
@@ -140,6 +142,7 @@ def _model(record: ModelRecord) -> Model:
     require(columns, "it has no columns")
     require(len({column.name for column in columns}) == len(columns), "two columns share a name")
     schema = Schema(columns, _target(record.target), record.named)
+    _check_settings(record.settings, len(schema.target.classes or ()))
     return Model(
         schema=schema,
         tree=tree_from_records(schema, record.tree),
@@ -149,6 +152,16 @@ def _model(record: ModelRecord) -> Model:
         proved_optimal=record.proved_optimal,
         proved_leaves=record.proved_leaves,
         habits=record.habits,
+    )
+
+
+def _check_settings(settings: dict[str, Any], n_classes: int) -> None:
+    """Those that a loaded model computes with. The others are checked if it is fitted again."""
+    used = msgspec.convert(settings, UsedSettings)
+    rows = [used.cost_matrix, *(used.cost_matrix or ()), used.class_weight]
+    require(
+        all(len(row) == n_classes for row in rows if isinstance(row, list)),
+        "its costs or class weights do not match its classes",
     )
 
 
@@ -190,12 +203,11 @@ def _sizes(schema: Schema, record: SizesRecord) -> SizeTable:
         and (collapse <= collapse[largest.parent])[1:][splits[1:]].all(),
         "a node of the size table outlasts its parent",
     )
-    # A split that outlasts an alpha adds a leaf for each child after its first.
-    order = np.argsort(collapse[splits])
-    lost = np.concatenate(([0], np.cumsum(largest.n_children[splits][order] - 1)))
-    left = largest.n_leaves - lost[np.searchsorted(collapse[splits][order], alpha, "right")]
     require(
-        len(alpha) and (np.diff(alpha) >= 0).all() and (left == leaves).all() and leaves[-1] == 1,
+        len(alpha)
+        and (np.diff(alpha) >= 0).all()
+        and (np.diff(leaves) <= 0).all()
+        and largest.n_leaves >= leaves[0] >= leaves[-1] == 1,
         "the size table does not match its largest tree",
     )
     errors = np.array([[_number(s.cv_error), _number(s.cv_std_error)] for s in record.table]).T

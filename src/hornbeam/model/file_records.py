@@ -110,6 +110,13 @@ class ScoreRecord(Record):
         return Score(self.metric, *figures, self.method)
 
 
+class UsedSettings(Struct):
+    criterion: str | None = None
+    class_weight: list[Amount] | Literal["balanced"] | None = None
+    cost_matrix: list[list[Amount]] | None = None
+    n_jobs: int | None = None
+
+
 class Stamp(Struct):
     """What every version starts with."""
 

@@ -104,6 +104,8 @@ SAME = {
     "padded title": "Sales,,,,,,\nExported:,2024-01-31,,,,,\n,,,,,,\n" + TEXT,
     "group names": "Place,Figures,,When,Other,,Result\n" + TEXT,
     "units row": with_line(TEXT, 2, ",EUR,pieces,,,,"),
+    "row of no units": with_line(TEXT, 2, ",$,-,,,,"),
+    "no-break spaces": TEXT.replace("St. ", "St.\xa0"),
     "totals row": TEXT + 'Total,"71,234.5",56250,,,,\n',
     "empty rows": with_line(with_line(TEXT, 3, ",,,,,,"), 9, "   ") + "\n\n,,\n",
     "trailing separators": TEXT.replace("\n", ",\n"),
@@ -148,6 +150,14 @@ def test_a_workbook_gives_the_clean_table(read, tmp_path):
     assert read(None, "book.xlsx", sheet="Merged") == {"x": ["a", "a"], "y": [1, 2]}
     with pytest.raises(InputError, match=r"no sheet 'Sale'\. Did you mean 'Sales'"):
         read(None, "book.xlsx", sheet="Sale")
+
+
+def test_a_workbook_s_numbers_are_never_in_doubt_beside_text_with_decimal_commas(read, tmp_path):
+    pd.DataFrame({"a": [1.234], "b": ["1.234"], "c": ["0,5"], "d": ["2,5"]}).to_excel(
+        tmp_path / "book.xlsx", index=False
+    )
+    expected = {"a": [1.234], "b": [1234], "c": [0.5], "d": [2.5]}
+    assert read(None, "book.xlsx") == read(None, "book.xlsx", decimal=",") == expected
 
 
 @pytest.mark.parametrize("name", ["a*.parquet", "a[1].parquet", "a?.parquet", "it's\\[a].parquet"])

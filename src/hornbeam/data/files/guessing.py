@@ -151,7 +151,7 @@ def _refuse_strays(
 ) -> None:
     if parsed.stray.any():
         option = parser.source.options.spell("categorical", parser.source.names[column])
-        more = f", or {option} to read the column as categories"
+        more = f", or pass {option} to read the column as categories"
         raise parser.stray_error(block, column, words, parsed.stray, f"{what} like the rest", more)
 
 

@@ -141,15 +141,19 @@ def _is_units_row(body: list[Row], options: ReadOptions) -> bool:
     if len(body) < 4 or _has_values(body[0]):
         return False
     missing = missing_words(options)
-
-    def present(cells: Collection[str]) -> list[str]:
-        return [cell for cell in cells if cell not in missing and not means_no_value(cell)]
-
-    words_above_values = 0
+    words = dashes = labels = 0
     for top, *below in zip(*(row.cells for row in body[:20]), strict=False):
-        if present([top]) and present(below) and all(map(_is_value, present(below))):
-            words_above_values += 1
-    return words_above_values >= 2
+        present = [cell for cell in below if cell not in missing and not means_no_value(cell)]
+        if top in missing or not present:
+            continue
+        if not all(map(_is_value, present)):
+            labels += not means_no_value(top)
+        elif not means_no_value(top):
+            words += 1
+        else:
+            dashes += top not in below
+    # Beside labels, dashes are more likely missing cells than columns with no unit.
+    return words + (0 if labels else dashes) >= 2
 
 
 def _decimal_mark(body: list[Row]) -> str | None:

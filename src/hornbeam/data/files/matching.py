@@ -32,10 +32,11 @@ class SchemaReader:
     def __init__(
         self, source: Source, schema: Schema, habits: FileHabits | None, needed: Collection[int]
     ) -> None:
-        """The columns of the schema that are not `needed` may be absent from the file."""
+        """The columns of the schema that are not `needed` may be absent or unreadable."""
         self.source, self.schema = source, schema
         self.habits = habits or FileHabits()
         self._parser = Parser(source, self.habits.day_first)
+        self._needed = needed
         self._lookups: dict[str, _Lookup] = {}
         self.n_rows = self.n_unseen_rows = 0
         self.unseen_rows: Counter[str] = Counter()
@@ -56,9 +57,13 @@ class SchemaReader:
         self._check_percentages(block, plain)
         any_unseen = np.zeros(block.n_rows, np.bool_)
         for index, at in self.positions.items():
-            cells[:, index] = (
-                plain.pop(at) if at in plain else self._encode(block, at, columns[index])
-            )
+            try:
+                cells[:, index] = (
+                    plain[at] if at in plain else self._encode(block, at, columns[index])
+                )
+            except InputError:
+                if index in self._needed:
+                    raise
             if columns[index].is_coded and (unseen := cells[:, index] == UNSEEN).any():
                 self.unseen_rows[columns[index].name] += int(unseen.sum())
                 any_unseen |= unseen
@@ -150,6 +155,8 @@ class SchemaReader:
             parsed, expected = Parsed(np.where(np.isnat(moments), np.nan, ticks), stray), "a date"
         if parsed.stray.any():
             expected += " as in training"
+            if expected.startswith("a date") and parse_number(words.texts[np.argmax(parsed.stray)]):
+                expected += " (if it is a spreadsheet's serial number, format the column as dates)"
             raise self._parser.stray_error(block, at, words, parsed.stray, expected)
         return np.asarray(parsed.values[words.codes])
 

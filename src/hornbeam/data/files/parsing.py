@@ -101,10 +101,11 @@ class Parser:
         text = words.texts[words.codes[np.argmax(stray[words.codes])]]
         n_others = int(words.counts[stray].sum()) - 1
         others = f" Nor {'is 1 other' if n_others == 1 else f'are {n_others:,} others'}."
+        option = self.source.options.spell("missing", text[:200])
+        few = f", or pass {option} to read it as missing" if stray.sum() <= 3 else ""
         return InputError(
             f"{self.cell(block, column, words, stray)} is not {expected}.{others * bool(n_others)} "
-            f"Correct it, or pass {self.source.options.spell('missing', text[:200])} to read it "
-            f"as missing{more}."
+            f"Correct {'them' if n_others else 'it'}{few}{more}."
         )
 
     def _mark_of_last_resort(self) -> str | None:

@@ -171,7 +171,6 @@ def open_source(
 
                 chunks = sheet_chunks(as_file(), name, options, expected, source.notes)
                 source._open_text(chunks, replace(options, separator="\t"), expected)
-                source.decimal = "."
             else:
                 chunks = text_chunks(stream, name, options, source.notes)
                 source._open_text(chunks, options, expected)

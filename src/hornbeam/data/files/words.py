@@ -24,8 +24,8 @@ _WORD_BREAKS = re.compile(r"[\s_.-]+")
 
 
 def tidy(text: str) -> str:
-    """Without the spaces around it, and with each accented letter stored the usual way."""
-    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip())
+    """Without the spaces around it, and with spaces and accents stored the usual way."""
+    return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip().replace("\xa0", " "))
 
 
 def missing_words(options: ReadOptions) -> frozenset[str]:

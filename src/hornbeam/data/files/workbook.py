@@ -39,7 +39,7 @@ def sheet_chunks(
     while some := list(islice(rows, _ROWS_A_CHUNK)):
         text = io.StringIO()
         writer = csv.writer(text, delimiter="\t", lineterminator="\n")
-        writer.writerows([_as_text(cell) for cell in row] for row in some)
+        writer.writerows([_as_text(cell, options.decimal or ".") for cell in row] for row in some)
         yield text.getvalue()
 
 
@@ -101,11 +101,15 @@ def _with_merged_cells(sheet: CalamineSheet) -> Iterator[list[Any]]:
         above = cells
 
 
-def _as_text(cell: Any) -> str:
+def _as_text(cell: Any, mark: str) -> str:
     if isinstance(cell, str):
         return re.sub(r"\r\n?", "\n", cell) if "\r" in cell else cell
     if isinstance(cell, float):
-        return repr(cell).removesuffix(".0")
+        text = repr(cell).removesuffix(".0")
+        # Unlike the text 1.234, the number leaves no doubt, and 1.2340 shows that.
+        return (text + "0" if text[-4:-3] == "." and text[-3:].isdigit() else text).replace(
+            ".", mark
+        )
     if isinstance(cell, bool):
         return "TRUE" if cell else "FALSE"
     return cell.isoformat(" ") if isinstance(cell, datetime.datetime) else str(cell)
