@@ -104,6 +104,13 @@ def test_probabilities_survive_the_same_class_on_both_sides():
     assert model.predict_proba({"x": [0, 1]})[:, 1].tolist() == [0, 1 / 3]
 
 
+def test_classes_of_equal_weight_tie_whatever_the_rounding():
+    for n_rows in range(2, 30):
+        model = fit([0] * n_rows, [0] + [1] * (n_rows - 1), class_weight="balanced")
+        first, second = model.predict_proba({"x": 0})[0]
+        assert (predict(model, 0), first) == ([0], second)
+
+
 def test_a_tiny_table_is_not_pruned_away():
     assert fit([1, 2, 3, 4], [0, 0, 1, 1], prune="auto").get_n_leaves() == 2
 

@@ -76,6 +76,7 @@ def test_resizing_makes_a_copy(wine):
     X, y, model = wine
     before, table = model.to_text(), model.size_table_
     assert len(table.leaves) == len(table.alpha) == len(table.cv_error) == len(table.cv_std_error)
+    assert [int(line.split()[0]) for line in repr(table).splitlines()[-2:0:-1]] == [*table.leaves]
     for leaves, alpha in zip(table.leaves, table.alpha, strict=True):
         assert model.resized(leaves=leaves).get_n_leaves() == leaves
         assert model.resized(alpha=alpha).get_n_leaves() == leaves
@@ -141,5 +142,7 @@ def test_bad_calls_are_named(wine):
         TreeClassifier().fit(X, y, X_val=X.drop(columns="hue"), y_val=y)
     with pytest.raises(InputError, match="max_depth"):
         TreeClassifier(max_depth=-1).fit(X, y)
+    with pytest.raises(InputError, match="max_depth"):
+        model.to_text(-1)
     with pytest.raises(InputError, match="fraction"):
         TreeClassifier().fit(X, X["hue"])

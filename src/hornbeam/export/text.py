@@ -1,5 +1,8 @@
 """The tree as indented text."""
 
+from numbers import Integral
+
+from hornbeam.errors import InputError
 from hornbeam.model.model import Model
 from hornbeam.tree.conditions import edge_conditions
 from hornbeam.tree.wording import LEGEND, STAR, describe, describe_shares, printable
@@ -8,8 +11,14 @@ from hornbeam.tree.wording import LEGEND, STAR, describe, describe_shares, print
 _MAX_INDENT = 32
 
 
+def check_depth(max_depth: int | None) -> None:
+    if max_depth is not None and (not isinstance(max_depth, Integral) or max_depth < 0):
+        raise InputError(f"max_depth must be a whole number from 0 up, not {max_depth!r}.")
+
+
 def to_text(model: Model, max_depth: int | None = None) -> str:
     """A line per node: its condition, its prediction if it is a leaf, its rows and its shares."""
+    check_depth(max_depth)
     schema, tree = model.schema, model.tree
     classes = [printable(label) for label in schema.target.classes or ()]
     shown = tree if max_depth is None else tree.pruned(tree.depth >= max_depth)

@@ -55,6 +55,9 @@ def assemble(
             value = np.column_stack((1 - nodes["value"], nodes["value"]))[:, -space.n_sums :]
             if cost_matrix is not None:
                 _undo_priors(value, cost_matrix)
+        if space.rules.is_weighted:  # Else rounding would choose among classes of equal weight.
+            top = value.max(axis=1, keepdims=True)
+            np.copyto(value, top, where=value >= top - 1e-12)
         label = predicted_labels(value, cost_matrix)
     heaviest = heaviest_branches(n_children, weight)
     learnt = nodes["missing_branch"]

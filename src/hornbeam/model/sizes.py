@@ -1,11 +1,14 @@
 """The nested trees that cost-complexity pruning passes through, and how well each did."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.tree.nodes import Tree
+
+_MOST_LINES = 40
 
 
 @dataclass(frozen=True, eq=False)
@@ -22,6 +25,19 @@ class SizeTable:
     cv_error: NDArray[np.float64] | None = None
     cv_std_error: NDArray[np.float64] | None = None
     error_name: str = ""
+
+    def __repr__(self) -> str:
+        """A line for each size, from the root alone up, without the middle of a long table."""
+        columns: dict[str, Any] = {"alpha": self.alpha}
+        if self.cv_error is not None:
+            columns |= {"cv_error": self.cv_error, "cv_std_error": self.cv_std_error}
+        lines = [f"{'leaves':>9}" + "".join(f"{name:>14}" for name in columns)]
+        for at in range(len(self.leaves) - 1, -1, -1):
+            figures = "".join(f"{values[at]:14.4g}" for values in columns.values())
+            lines.append(f"{self.leaves[at]:9,}{figures}")
+        if len(lines) > _MOST_LINES:
+            lines[_MOST_LINES - 6 : -5] = [f"{'...':>9}"]
+        return "\n".join(lines + [f"The error is {self.error_name}."] * ("cv_error" in columns))
 
     def at_alpha(self, alpha: float) -> Tree:
         # The slack lets an alpha that was worked out elsewhere, with other rounding, count.

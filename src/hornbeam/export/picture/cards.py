@@ -1,13 +1,12 @@
 """Which nodes a picture shows, and what the card of each says."""
 
 from dataclasses import dataclass, field
-from numbers import Integral
 
 import numpy as np
 
-from hornbeam.errors import InputError
 from hornbeam.export.picture import palette
 from hornbeam.export.picture.words import BranchWords, class_names, counted, number, score_words
+from hornbeam.export.text import check_depth
 from hornbeam.model.model import Model
 from hornbeam.tree.conditions import Condition, edge_conditions
 from hornbeam.tree.nodes import Tree
@@ -64,8 +63,7 @@ def leaves_below(tree: Tree) -> list[int]:
 
 def compose(model: Model, max_depth: int | None) -> Picture:
     """With no `max_depth`, shows what stays readable; with one, every node down to it."""
-    if max_depth is not None and (not isinstance(max_depth, Integral) or max_depth < 0):
-        raise InputError(f"max_depth must be a whole number from 0 up, not {max_depth!r}.")
+    check_depth(max_depth)
     tree, target = model.tree, printable(model.schema.target.name)
     depth = readable_depth(tree) if max_depth is None else max_depth
     dealer = _Dealer(model, tree.pruned(tree.depth >= depth))
