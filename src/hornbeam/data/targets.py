@@ -30,13 +30,13 @@ def learn_target(
         return Target(name), _numbers(series, _SUBJECT)
     if isinstance(series, np.ndarray) and series.dtype.kind in "biu":
         coded = as_coded(series)
-        _check_class_count(len(coded.categories))
+        check_class_count(len(coded.categories))
         return Target(name, tuple(coded.categories), series.dtype.name), coded.codes.astype("i4")
     coded = as_coded(series)
     labels = [unwrapped(label) for label in coded.present() if not is_missing(label)]
     if isinstance(coded, Objects):
         _check_whole(labels)
-    _check_class_count(len(labels))
+    check_class_count(len(labels))
     classes = in_order(dict.fromkeys(labels))
     return Target(name, classes, _label_dtype(y, series, classes)), _indices(coded, classes)
 
@@ -49,7 +49,10 @@ def encode_target(target: Target, y: Any, n_rows: int) -> NDArray[Any]:
     return _indices(as_coded(series), target.classes)
 
 
-def encode_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | None:
+def encode_weights(
+    sample_weight: Any, n_rows: int, *, is_whole: bool = True
+) -> NDArray[np.float64] | None:
+    """A part of a table, unlike the whole, may weigh nothing."""
     if sample_weight is None:
         return None
     if isinstance(sample_weight, int | float | np.number):
@@ -57,7 +60,7 @@ def encode_weights(sample_weight: Any, n_rows: int) -> NDArray[np.float64] | Non
     weight = _numbers(_read(sample_weight, n_rows, "sample_weight"), "sample_weight")
     if n_rows and weight.min() < 0:
         raise InputError(f"sample_weight is negative {in_row(np.argmax(weight < 0))}.")
-    if n_rows and not weight.any():
+    if is_whole and n_rows and not weight.any():
         raise InputError("sample_weight is zero in every row.")
     return weight
 
@@ -122,7 +125,7 @@ def _check_whole(labels: list[Any]) -> None:
             )
 
 
-def _check_class_count(count: int) -> None:
+def check_class_count(count: int) -> None:
     advice = "If it is a quantity, use regression."
     check_limit(count, MAX_CLASSES, _SUBJECT, "classes", advice)
 

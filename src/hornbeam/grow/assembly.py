@@ -37,28 +37,16 @@ def assemble(
             nodes[field][leaves] = LEAF
         routes, rivals = (noted[~np.isin(noted["key"], refused)] for noted in (routes, rivals))
     column, n_children = nodes["column"].copy(), nodes["n_children"].copy()
-    weight, impurity = nodes["weight"] * weight_unit, nodes["impurity"].copy()
-    label = np.zeros(len(nodes), np.int32)
-    if data.schema.is_regression:
-        value = nodes["value"].copy()[:, None]
-    else:
-        value = np.zeros((len(nodes), space.n_sums))
+    totals = None
+    if not data.schema.is_regression:
+        totals = np.zeros((len(nodes), space.n_sums))
         total_classes(
-            nodes, space.rows.origin, space.rows.table_label, space.rows.table_weight, value
+            nodes, space.rows.origin, space.rows.table_label, space.rows.table_weight, totals
         )
-        value /= nodes["weight"][:, None]
-        if cost_matrix is not None:
-            true_share = _undo_priors(value, cost_matrix)
-            weight *= true_share
-            impurity = class_impurity(value, space.rules.criterion)
-        if space.has_directions:
-            value = np.column_stack((1 - nodes["value"], nodes["value"]))[:, -space.n_sums :]
-            if cost_matrix is not None:
-                _undo_priors(value, cost_matrix)
-        if space.rules.is_weighted:  # Else rounding would choose among classes of equal weight.
-            top = value.max(axis=1, keepdims=True)
-            np.copyto(value, top, where=value >= top - 1e-12)
-        label = predicted_labels(value, cost_matrix)
+    weight, impurity, value, label = node_figures(
+        nodes, totals, weight_unit, cost_matrix,
+        space.rules.criterion, space.rules.is_weighted, space.has_directions,
+    )  # fmt: skip
     heaviest = heaviest_branches(n_children, weight)
     learnt = nodes["missing_branch"]
     route_start = np.zeros(len(nodes) + 1, np.int64)
@@ -92,6 +80,36 @@ def assemble(
         rival_row=rival_row,
         rivals=Rivals(*(field.reshape(-1, layout.N_RIVALS).copy() for field in rival_fields)),
     )
+
+
+def node_figures(
+    nodes: Records,
+    totals: Floats | None,
+    weight_unit: float,
+    cost_matrix: Floats | None,
+    criterion: int,
+    is_weighted: bool,
+    has_directions: bool,
+) -> tuple[Floats, Floats, Floats, Ints]:
+    """A tree's weight, impurity, value and label, from those by which it was split.
+
+    `totals` holds each class's weight, and is used up. It is None in regression.
+    """
+    weight, impurity = nodes["weight"] * weight_unit, nodes["impurity"].copy()
+    if totals is None:
+        return weight, impurity, nodes["value"].copy()[:, None], np.zeros(len(nodes), np.int32)
+    value = np.divide(totals, nodes["weight"][:, None], out=totals)
+    if cost_matrix is not None:
+        weight *= _undo_priors(value, cost_matrix)
+        impurity = class_impurity(value, criterion)
+    if has_directions:
+        value = np.column_stack((1 - nodes["value"], nodes["value"]))[:, -totals.shape[1] :]
+        if cost_matrix is not None:
+            _undo_priors(value, cost_matrix)
+    if is_weighted:  # Else rounding would choose among classes of equal weight.
+        top = value.max(axis=1, keepdims=True)
+        np.copyto(value, top, where=value >= top - 1e-12)
+    return weight, impurity, value, predicted_labels(value, cost_matrix)
 
 
 def thresholds_of(splits: Records, data: Dataset, midpoints: bool = False) -> Floats:

@@ -1,10 +1,11 @@
 """Grows greedy trees on any rows of one table, which it sorts once."""
 
-import math
 from collections.abc import Callable, Iterable, Iterator
+from dataclasses import replace
 from functools import cached_property
 from itertools import islice
 from threading import Event, get_ident
+from typing import NamedTuple
 
 import numpy as np
 
@@ -18,7 +19,7 @@ from hornbeam.grow.settings import Settings
 from hornbeam.grow.workspace import Notes, Workspace
 from hornbeam.kernels import layout
 from hornbeam.kernels.compiling import Flags, Floats, Ints
-from hornbeam.kernels.layout import Entries, Rows
+from hornbeam.kernels.layout import Entries, Records, Rows, Rules
 from hornbeam.kernels.partitioning import select_rows
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.nodes import Tree
@@ -30,6 +31,15 @@ _CELLS_PER_THREAD = 10_000
 _MOST_CELLS_SIDE_BY_SIDE = 8_000_000
 _MOST_GROUP_SUMS = 1 << 28
 _NO_FLOATS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
+
+
+class Within(NamedTuple):
+    """For rows that are one node of a tree on a larger table: how that tree is grown."""
+
+    rules: Rules
+    columns: Records
+    weight_unit: float
+    root: tuple[int, float, float]  # see Workspace
 
 
 class Grower:
@@ -44,6 +54,7 @@ class Grower:
         guard_levels: bool = False,
         midpoints: bool = False,
         progress: Progress | None = None,
+        within: Within | None = None,
     ) -> None:
         self.data, self.settings, self.midpoints = data, settings, midpoints
         self.columns = recipe.column_plans(data.schema, settings, data.n_rows, guard_levels)
@@ -51,7 +62,7 @@ class Grower:
         self.n_threads = max(1, data.cells.size // _CELLS_PER_THREAD)
         if self.n_threads > 1:
             self.n_threads = min(self.n_threads, thread_count(settings.n_jobs))
-        self._progress = progress
+        self._progress, self._within = progress, within
         self._seed = recipe.draw_seed(settings.random_state) if settings.max_features else 0
         self._sorted: Entries | None = None
         self._n_sums = len(data.schema.target.classes or (0,))
@@ -131,10 +142,13 @@ class Grower:
             data.schema, self.settings, n_rows, total_weight, self._seed, rival_depth
         )
         has_directions = self.settings.monotonic_cst is not None
-        return Workspace(
+        space = Workspace(
             entries, self.columns, rows, rules,
             self._n_sums, self._most_groups, has_directions, Notes([], [], []),
         )  # fmt: skip
+        if within := self._within:
+            return replace(space, rules=within.rules, columns=within.columns, root=within.root)
+        return space
 
     def finish(self, space: Workspace, refused: list[int] | None = None) -> Tree:
         costs = self.settings.cost_matrix
@@ -191,14 +205,12 @@ class Grower:
         return most
 
     def _splitting_weights(self) -> tuple[Floats | None, float]:
-        """Weights scaled exactly to about 1, where their squares are safe, and their unit."""
-        weight, costs = self.data.weight, self.settings.cost_matrix
-        if costs is not None:
-            priors = recipe.altered_priors(costs)[self.data.target]
-            weight = priors if weight is None else priors * weight
+        """The scaled weights and their unit."""
+        data = self.data
+        weight = recipe.splitting_weights(data.weight, data.target, self.settings.cost_matrix)
         if weight is None:
             return None, 1.0
-        unit = math.ldexp(1.0, math.frexp(weight.max())[1] - 1)
+        unit = self._within.weight_unit if self._within else recipe.weight_unit(weight.max())
         return np.asarray(weight / unit, np.float64), unit
 
 

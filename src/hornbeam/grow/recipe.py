@@ -93,6 +93,20 @@ def altered_priors(cost_matrix: NDArray[np.float64]) -> NDArray[np.float64]:
     return np.asarray(np.maximum(regret / (regret.max() or 1.0), 1e-9))
 
 
+def splitting_weights(
+    weight: NDArray[np.float64] | None, target: NDArray[Any], costs: NDArray[np.float64] | None
+) -> NDArray[np.float64] | None:
+    if costs is None:
+        return weight
+    priors = altered_priors(costs)[target]
+    return np.asarray(priors if weight is None else priors * weight)
+
+
+def weight_unit(heaviest: float) -> float:
+    """A power of two, which scales weights exactly to about 1, where their squares are safe."""
+    return math.ldexp(1.0, math.frexp(heaviest)[1] - 1)
+
+
 def _count(rows_or_share: float, n_rows: int) -> int:
     rows = math.ceil(rows_or_share * n_rows) if isinstance(rows_or_share, float) else rows_or_share
     return min(rows, _NO_LIMIT)

@@ -1,5 +1,6 @@
 """The arrays for growing one tree, and for each thread that works on it."""
 
+import math
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -33,6 +34,8 @@ class Workspace:
     most_groups: int  # in a column of categories; 0 if there is none
     has_directions: bool
     notes: Notes
+    # The root's depth, and the bounds on its value.
+    root: tuple[int, float, float] = (0, -math.inf, math.inf)
 
 
 def make_groups(most_groups: int, n_sums: int) -> Groups:

@@ -2,18 +2,16 @@
 
 import numpy as np
 
-from hornbeam.kernels.compiling import inlined, step
+from hornbeam.kernels.compiling import Ints, inlined, step
 from hornbeam.kernels.layout import (
     BEST_GAIN_RATIO,
     MOST_GAIN_THEN_VALUES,
     NO_GAIN,
     TIE,
     Entries,
-    Lane,
     Record,
     Records,
     Rules,
-    State,
 )
 from hornbeam.kernels.scoring import varies
 
@@ -28,20 +26,22 @@ def scramble(state: np.uint64) -> np.uint64:
 
 
 @step
-def draw_columns(entries: Entries, key: int, rules: Rules, state: State, lane: Lane) -> None:
+def draw_columns(
+    entries: Entries, start: int, end: int, key: int, rules: Rules, found: Records, pool: Ints
+) -> None:
     """Skips all but `max_features` columns that vary. The draw depends on the node alone."""
-    node, pool, n_columns = state.summary[0], lane.cursor, len(entries)
+    n_columns = len(entries)
     for column in range(n_columns):
         pool[column] = column
-        state.found[column].skip = True
+        found[column].skip = True
     random = scramble(np.uint64(rules.seed)) ^ np.uint64(key)
     wanted = rules.max_features
     for left in range(n_columns, 0, -1):
         random = scramble(random)
         drawn = np.int64(random >> np.uint64(1)) % left
         column, pool[drawn] = pool[drawn], pool[left - 1]
-        if varies(entries[column, node.start : node.end]):
-            state.found[column].skip = False
+        if varies(entries[column, start:end]):
+            found[column].skip = False
             wanted -= 1
             if wanted == 0:
                 return

@@ -30,7 +30,6 @@ from hornbeam.kernels.layout import (
 from hornbeam.kernels.medians import sweep_medians
 from hornbeam.kernels.summarising import weight_at
 
-
 CHUNK = 256
 _VECTOR = 8
 # Rows of Lane.squares: each side's sum of squares at each cut of a chunk.
@@ -174,6 +173,13 @@ def sweep_sums(
             sweep.level[side, cut] = mean if criterion <= ENTROPY else node.centre + unit * mean
 
 
+@inlined
+def sides_are_allowed(cut: int, direction: int, rules: Rules, node: Record, sweep: Sweep) -> bool:
+    return bool(min(sweep.weight[0, cut], sweep.weight[1, cut]) >= rules.min_leaf_weight) and (
+        direction == 0 or keeps_direction(node, direction, sweep.level[0, cut], sweep.level[1, cut])
+    )
+
+
 @step
 def scan_sweeps(
     entries: Entries,
@@ -195,13 +201,7 @@ def scan_sweeps(
     best, best_cut, earlier = NO_GAIN, 0, NO_GAIN
     for cut in range(max(first, 0), last + 1):
         gain = min(sweep.score[0, cut] + sweep.score[1, cut] - node.score, enough)
-        if (
-            (gain > best) & (entries[cut] & NEW)
-            and min(sweep.weight[0, cut], sweep.weight[1, cut]) >= rules.min_leaf_weight
-            and (
-                direction == 0
-                or keeps_direction(node, direction, sweep.level[0, cut], sweep.level[1, cut])
-            )
-        ):
+        is_better = (gain > best) & (entries[cut] & NEW)
+        if is_better and sides_are_allowed(cut, direction, rules, node, sweep):
             best, best_cut, earlier = gain, cut, best
     return best, best_cut, earlier

@@ -28,6 +28,16 @@ def _note_cut(entries: Entries, cut: int, rows: Rows, noted: Record) -> None:
     noted.high_row = rows.origin[entries[cut] >> SHIFT]
 
 
+@inlined
+def next_rival(found: Records, taken: int, node: Record) -> int:
+    """Strikes out the column just taken, and returns the best of the rest."""
+    found[taken].gain = NO_GAIN
+    for column in range(len(found)):
+        if found[column].gain > found[taken].gain + node.tolerance:
+            taken = column
+    return taken
+
+
 @step
 def note_rivals(
     entries: Entries, columns: Records, noted: Record, rows: Rows, state: State, lane: Lane
@@ -35,10 +45,7 @@ def note_rivals(
     node, found, used = state.summary[0], state.found, lane.used[0]
     taken = noted.column
     for _ in range(N_RIVALS):
-        found[taken].gain = NO_GAIN
-        for column in range(len(found)):
-            if found[column].gain > found[taken].gain + node.tolerance:
-                taken = column
+        taken = next_rival(found, taken, node)
         rival = lane.rivals[used.rivals]
         used.rivals += 1
         rival.key, rival.gain = noted.key, max(found[taken].gain, 0.0) / node.weight

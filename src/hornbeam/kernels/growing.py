@@ -93,7 +93,8 @@ def grow_nodes(
         if phases & TAKE:
             noted = _take(rows, rules, state, lane)
             if node.is_open and rules.max_features < len(columns):
-                draw_columns(entries, noted.key, rules, state, lane)
+                key = noted.key + rules.first_position
+                draw_columns(entries, node.start, node.end, key, rules, state.found, lane.cursor)
         if phases & SCORE and node.is_open:
             score_columns(
                 entries, columns, first_column, end_column, math.inf,

@@ -106,6 +106,7 @@ class Rules(NamedTuple):
     seed: int
     rival_depth: int  # runners-up are noted above this depth
     is_weighted: bool
+    first_position: int = 0  # of these rows in the whole tree, if they are one node of it
 
 
 class Rows(NamedTuple):

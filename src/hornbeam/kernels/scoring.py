@@ -70,11 +70,27 @@ def count_present(entries: Entries) -> int:
 
 
 @inlined
-def _least_side(rules: Rules, node: Record, n_classes: int) -> int:
+def least_side(rules: Rules, node: Record, n_classes: int) -> int:
     if rules.choice != BEST_GAIN_RATIO:
         return rules.min_leaf_rows
     # C4.5 asks for a tenth of the rows per class on each side, but never more than 25.
     return max(rules.min_pair_rows, min(25, math.ceil((node.end - node.start) / (10 * n_classes))))
+
+
+@inlined
+def cuts_to_try(
+    attempt: int, n: int, n_present: int, least: int, direction: int
+) -> tuple[int, int, int]:
+    """The first and last cut of an attempt, and the direction that they must keep.
+
+    Missing cells go right, then left, then by themselves, which no direction constrains.
+    """
+    first, last = 1, n_present - (direction != 0)
+    if attempt == 1:
+        first, last = n - n_present + 1, n - 1
+    elif attempt == 2:
+        first, last, direction = n_present, n_present, 0
+    return max(first, least), min(last, n - least), direction
 
 
 @inlined
@@ -95,16 +111,13 @@ def _best_threshold(
     node, n = state.summary[0], len(entries)
     n_present = count_present(entries)
     n_missing = n - n_present
-    # Missing cells go right, then left, then by themselves, which no direction constrains.
     for attempt in range((3 if direction else 2) if n_missing else 1):
-        listed, skipped, first, last = entries, 0, 1, n_present - (direction != 0)
+        first, last, direction = cuts_to_try(attempt, n, n_present, least, direction)
+        listed, skipped = entries, 0
         if attempt == 1:
-            listed, skipped, first, last = lane.spill[:n], n_missing, n_missing + 1, n - 1
+            listed, skipped = lane.spill[:n], n_missing
             copy(entries[n_present:], listed)
             copy(entries[:n_present], listed[n_missing:])
-        elif attempt == 2:
-            first, last, direction = n_present, n_present, 0
-        first, last = max(first, least), min(last, n - least)
         if first > last:
             continue
         if sweep is None:
@@ -124,13 +137,18 @@ def _best_threshold(
 
 @step
 def _rate_threshold(entries: Entries, rows: Rows, least: int, node: Record, found: Record) -> None:
-    """C4.5 charges a threshold for the bits needed to name it (Quinlan, JAIR 4, 1996)."""
     n, n_cuts, left = len(entries), 0, 0.0
     for i in range(n):
         n_cuts += entries[i] & NEW & (least <= i <= n - least)
         if i < found.cut or (found.missing_left and entries[i] & MISSING):
             left += weight_at(rows.weight, entries[i] >> SHIFT)
-    gain = found.gain - math.log2(max(n_cuts, 1)) * node.weight / n
+    charge_threshold(n_cuts, left, node, found)
+
+
+@inlined
+def charge_threshold(n_cuts: int, left: float, node: Record, found: Record) -> None:
+    """C4.5 charges a threshold for the bits needed to name it (Quinlan, JAIR 4, 1996)."""
+    gain = found.gain - math.log2(max(n_cuts, 1)) * node.weight / (node.end - node.start)
     found.ratio = gain / (n_log_n(node.weight) - n_log_n(left) - n_log_n(node.weight - left))
     found.gain = gain if gain > node.tolerance else NO_GAIN
 
@@ -279,6 +297,11 @@ def score_categories(
         gain = _best_subset_of_medians(
             entries, n_groups, rows, rules, node, spill[: len(entries)], groups, sweep, blocks
         )
+    return less_chance(gain, chance, node)
+
+
+@inlined
+def less_chance(gain: float, chance: float, node: Record) -> float:
     return gain - chance if chance == 0 or gain - chance > node.tolerance else NO_GAIN
 
 
@@ -301,7 +324,7 @@ def score_columns(
     node = state.summary[0]
     may_skip_losers = rules.choice == MOST_GAIN and node.depth >= rules.rival_depth
     perfect = node.weight * node.impurity - node.tolerance / 1024
-    floor, least = -2 * node.tolerance, _least_side(rules, node, len(state.totals))
+    floor, least = -2 * node.tolerance, least_side(rules, node, len(state.totals))
     for index in range(first_column, end_column):
         column, found = columns[index], state.found[index]
         listed = entries[index, node.start : node.end]

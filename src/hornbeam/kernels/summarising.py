@@ -34,6 +34,25 @@ def is_mixed(rows: Rows, start: int, end: int) -> bool:
     return False
 
 
+@inlined
+def measure_classes(totals: Floats, rules: Rules, node: Record) -> int:
+    """Fills in the summary, and returns the last class that is present."""
+    weight, n_classes, last = 0.0, 0, 0
+    for label in range(len(totals)):
+        weight += totals[label]
+        n_classes += totals[label] > 0
+        last = label if totals[label] > 0 else last
+    impurity = 0.0
+    for total in totals:
+        share = total / weight
+        impurity += -n_log_n(share) if rules.criterion == ENTROPY else share * (1 - share)
+    node.weight, node.impurity, node.n_classes = weight, impurity, n_classes
+    node.centre = totals[len(totals) - 1] / weight
+    node.score = score_of(rules.criterion, totals, weight, 0.0)
+    node.tolerance = TIE * weight
+    return last
+
+
 @step
 def summarise_classes(rows: Rows, rules: Rules, node: Record, totals: Floats) -> None:
     origin, labels = rows.origin[node.start : node.end], rows.label[node.start : node.end]
@@ -51,22 +70,10 @@ def summarise_classes(rows: Rows, rules: Rules, node: Record, totals: Floats) ->
     else:
         for i in range(len(labels)):
             totals[labels[i]] += weight_at(weights, i)
-    weight, n_classes, last = 0.0, 0, 0
-    for label in range(len(totals)):
-        weight += totals[label]
-        n_classes += totals[label] > 0
-        last = label if totals[label] > 0 else last
-    impurity = 0.0
-    for total in totals:
-        share = total / weight
-        impurity += -n_log_n(share) if rules.criterion == ENTROPY else share * (1 - share)
-    node.weight, node.impurity, node.n_classes = weight, impurity, n_classes
-    node.centre = totals[len(totals) - 1] / weight
-    node.score = score_of(rules.criterion, totals, weight, 0.0)
-    node.tolerance = TIE * weight
-    if n_classes == 2 and rules.criterion == GINI and not rules.is_weighted:
+    last = measure_classes(totals, rules, node)
+    if node.n_classes == 2 and rules.criterion == GINI and not rules.is_weighted:
         # Between two classes, Gini is twice the squared error of belonging to one of them.
-        amounts, share = rows.amount[node.start : node.end], totals[last] / weight
+        amounts, share = rows.amount[node.start : node.end], totals[last] / node.weight
         for i in range(len(labels)):
             amounts[i] = (labels[i] == last) - share
 
