@@ -101,20 +101,25 @@ class Lookahead:
         return current.plan, is_exact
 
     def _propose(self, node: Node, plan: Plan) -> list[Plan]:
-        """Also tells the solvers which columns and subsets did well here."""
-        stack = self.solvers[0].stack
-        self.solvers[0].solve(Node(node.part, 2, 4), _THOROUGH)
-        order = stack.column_cost.argsort(kind="stable").astype(np.int32)
-        is_tried = np.isfinite(stack.column_cost)
-        hints = join(stack.hints)
-        hints[is_tried] = stack.column_best[is_tried]
-        for solver in self.solvers:
-            solver.prefer(order, hints)
+        self._survey(Node(node.part, 1, 2))
+        best_by_column = self._survey(Node(node.part, 2, 4))
         splits = np.flatnonzero(plan["column"] != LEAF)
         highest = splits[np.argsort(_depths(plan)[splits], kind="stable")][:_FROM_SUBTREE]
-        candidates = join(plan[highest], hints[order[is_tried[order]][:_FROM_COLUMNS]])
+        candidates = join(plan[highest], best_by_column[:_FROM_COLUMNS])
         distinct = {split: index for index, split in enumerate(candidates.tolist())}
         return [candidates[index : index + 1] for index in distinct.values()]
+
+    def _survey(self, node: Node) -> Plan:
+        """Each column's best first split, best first. Solvers will try the same ones first."""
+        stack = self.solvers[0].stack
+        self.solvers[0].solve(node, _THOROUGH)
+        order = stack.order[stack.column_cost[stack.order].argsort(kind="stable")]
+        tried = order[: np.isfinite(stack.column_cost).sum()]
+        hints = join(stack.hints)
+        hints[tried] = stack.column_best[tried]
+        for solver in self.solvers:
+            solver.prefer(order, hints)
+        return hints[tried]
 
     def _complete_by_solving(self, solver: Solver, node: Node, split: Plan) -> Found:
         cost, pieces = 0.0, [split]

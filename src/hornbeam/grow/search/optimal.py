@@ -1,7 +1,7 @@
 """Proves a tree optimal, or improves it for as long as there is time.
 
-Subtrees are solved first, the lowest ones before the others, so that a search that runs out of time
-has still gained something. Threads share a node by the column of its first split.
+The search climbs a ladder of depths, and on each rung solves the largest subtrees that fit, so
+that it has gained something if time runs out. Threads share a node by its first column.
 """
 
 import math
@@ -29,10 +29,13 @@ def prove(
     for rung in range(min(_FIRST_RUNG, root.depth), root.depth + 1):
 
         def revise(node: Node, plan: Plan, rung: int = rung) -> tuple[Plan, bool]:
-            if node.depth > rung:
+            if clock.is_up():
+                return plan, True
+            if node.leaves > 1 << rung:
                 return plan, False
             if node.depth < rung and rung > _FIRST_RUNG and root.is_full:
                 return plan, True
+            node = node._replace(depth=min(node.depth, rung))
             return _Contest(task, node, plan, clock, report).run(n_threads), True
 
         plan = rework(task, root, plan, revise)
@@ -50,7 +53,7 @@ class _Contest:
     ) -> None:
         self.task, self.node, self.clock, self.report = task, node, clock, report
         self.best, self.winner = trim(task, node, plan), -1
-        self.width = _COLUMNS_AT_DEPTH_TWO if node.depth <= 2 else 1
+        self.width = {1: len(node.part), 2: _COLUMNS_AT_DEPTH_TWO}.get(node.depth, 1)
         self.lock = Lock()
 
     def run(self, n_threads: int) -> Plan:

@@ -7,12 +7,14 @@ import numpy as np
 
 from hornbeam.kernels.compiling import Floats, Ints
 from hornbeam.kernels.layout import SHIFT, Entries, Records
+from hornbeam.kernels.search import plans
 from hornbeam.kernels.search.layout import AMOUNTS, LEAF, SPLIT, Task
 from hornbeam.kernels.search.plans import link_nodes, select_side, sum_nodes, trim_plan
 
 Plan = Records
 
 ONE_LEAF: Plan = np.array([(LEAF, 0, False, 0.0)], SPLIT)
+beats: Callable[[Task, float, float], bool] = plans.beats.py_func  # type: ignore[attr-defined]
 _BYTES = np.dtype((np.void, SPLIT.itemsize))
 
 
@@ -49,9 +51,9 @@ def make_node(part: Entries, depth: int, leaves: int) -> Node:
     return Node(part, depth, min(leaves, 1 << depth))
 
 
-def join(*plans: Plan) -> Plan:
+def join(*pieces: Plan) -> Plan:
     # As bytes, since NumPy copies records one field at a time.
-    return np.concatenate([plan.view(_BYTES) for plan in plans]).view(SPLIT)
+    return np.concatenate([plan.view(_BYTES) for plan in pieces]).view(SPLIT)
 
 
 def count_leaves(plan: Plan) -> int:
@@ -86,18 +88,15 @@ def route(task: Task, rows: Entries, plan: Plan) -> Routed:
 
 def trim(task: Task, node: Node, plan: Plan) -> Found:
     """The cheapest pruning of a plan that keeps to the node's leaves and to the size limits."""
+    plan = plan if node.leaves > 1 else ONE_LEAF
     ends, _, sums = route(task, node.part[0], plan)
     starts = np.zeros(len(plan) + 1, np.int32)
-    most = min(node.leaves, len(plan))
+    most = node.leaves if node.leaves < count_leaves(plan) else 1
     np.minimum((ends - np.arange(len(plan)) + 1) // 2, most).cumsum(out=starts[1:])
     costs, on_left = np.empty(starts[-1]), np.empty(starts[-1], np.int32)
     leaves, trimmed = np.empty(len(plan), np.int32), np.empty(len(plan), SPLIT)
     cost, n_nodes = trim_plan(task, plan, ends, sums, starts, costs, on_left, leaves, trimmed)
     return Found(cost, trimmed[:n_nodes])
-
-
-def beats(task: Task, cost: float, other: float) -> bool:
-    return cost < other - task.leaf_price / 2
 
 
 def rework(

@@ -10,6 +10,7 @@ from hornbeam.kernels.compiling import Floats, Ints
 from hornbeam.kernels.search import layout
 from hornbeam.kernels.search.intervals import SPARE_INTERVALS
 from hornbeam.kernels.search.lanes import N_LANES
+from hornbeam.kernels.search.last_split import N_SUMS
 from hornbeam.kernels.search.layout import AMOUNTS, SPLIT, STUMP, Stack, Tables, Task
 from hornbeam.kernels.search.solving import advance
 
@@ -36,7 +37,7 @@ class Solver:
             best=np.empty((n_levels, plan_length), SPLIT),
             trial=np.empty((n_levels, plan_length), SPLIT),
             destination=np.empty(n_positions, np.uint32),
-            sums=np.empty(n_sums),
+            sums=np.empty((N_SUMS, n_sums)),
             memos=np.zeros(_N_MEMOS if largest.depth >= _DEPTH_FOR_MEMOS else 1, layout.MEMO),
             order=np.arange(n_columns, dtype=np.int32),
             hints=np.zeros(n_columns, SPLIT),
@@ -95,8 +96,7 @@ class Solver:
 
     def best_stump(self, node: Node) -> Plan:
         self.start(Node(node.part, 1, 2))
-        while not self.advance():
-            pass
+        self.advance()
         found = self.take_found()
         return ONE_LEAF if found is None else found.plan
 

@@ -24,6 +24,12 @@ def entry_at(entries: Entries, turn: int, index: int) -> int:
     return int(entries[index - len(entries) if index >= len(entries) else index])
 
 
+@inlined
+def code_of(task: Task, column: int, entry: int) -> int:
+    """The bit that stands for an entry's category in a subset."""
+    return MAX_CATEGORIES if entry & MISSING else int(task.values[column, entry >> SHIFT])
+
+
 @step
 def _push(frame: Record, heap: Records, interval: Record) -> None:
     if frame.n_intervals > len(heap) - SPARE_INTERVALS:
@@ -68,8 +74,7 @@ def queue_columns(
             n_groups = 0
             for entry in entries:
                 if entry & NEW:
-                    value = task.values[column, entry >> SHIFT]
-                    spare.turn |= 1 << (MAX_CATEGORIES if entry & MISSING else int(value))
+                    spare.turn |= 1 << code_of(task, column, entry)
                     n_groups += 1
             spare.high = 1 << (n_groups - 1)
         elif n_present < n_rows:

@@ -19,6 +19,18 @@ from hornbeam.kernels.search.layout import (
 
 
 @inlined
+def beats(task: Task, cost: float, other: float) -> bool:
+    """Whether a cost is lower than another by more than rounding errors."""
+    return cost < other - task.leaf_price / 2
+
+
+@inlined
+def clear(sums: Floats) -> None:
+    for place in range(len(sums)):
+        sums[place] = 0.0
+
+
+@inlined
 def goes_left(task: Task, split: Record, position: int) -> bool:
     value = task.values[split.column, position]
     if math.isnan(value):
@@ -62,8 +74,9 @@ def leaf_loss(task: Task, sums: Floats) -> float:
     score = sums[AMOUNTS]
     if task.loss == TWO_CLASSES:
         score = abs(score)
-    elif task.loss == SQUARES and sums[COUNT]:
-        score = score * score / sums[WEIGHT]
+    elif task.loss == SQUARES:
+        # A weight found by subtraction can be all rounding error.
+        score = min(score * score / sums[WEIGHT], sums[BASE]) if sums[WEIGHT] > 0 else 0.0
     for place in range(AMOUNTS + 1, AMOUNTS + task.n_amounts):
         score = max(score, sums[place])
     return float(sums[BASE] - score)
@@ -71,7 +84,9 @@ def leaf_loss(task: Task, sums: Floats) -> float:
 
 @inlined
 def may_be_leaf(task: Task, sums: Floats) -> bool:
-    return bool(sums[COUNT] >= task.min_leaf_rows and sums[WEIGHT] >= task.min_leaf_weight)
+    return bool(
+        sums[COUNT] >= task.min_leaf_rows and max(sums[WEIGHT], 0.0) >= task.min_leaf_weight
+    )
 
 
 @kernel
@@ -113,35 +128,38 @@ def trim_plan(
     """Finds the cheapest pruning that keeps the size limits. Returns its cost and its nodes.
 
     Entry starts[node] + k of `costs` is the least cost of the node with k + 1 leaves, and there is
-    room for as many leaves as the node may have.
+    room for as many leaves as the node may have. If every node has just one entry, they are free
+    to have any number. A leaf has none `on_left`.
     """
+    is_free = len(costs) == len(plan)
     for node in range(len(plan) - 1, -1, -1):
         own = costs[starts[node] : starts[node + 1]]
         for k in range(len(own)):
             own[k] = math.inf
         own[0] = leaf_loss(task, sums[node]) + task.leaf_price
-        leaves[node] = 0
+        leaves[node] = on_left[starts[node]] = 0
         if plan[node].column < 0 or sums[node, COUNT] < task.min_split_rows:
             continue
         left, right = node + 1, ends[node + 1]
         if not (may_be_leaf(task, sums[left]) and may_be_leaf(task, sums[right])):
             continue
         for a in range(starts[left + 1] - starts[left]):
-            for b in range(min(starts[right + 1] - starts[right], len(own) - a - 1)):
+            for b in range(starts[right + 1] - starts[right]):
                 cost = costs[starts[left] + a] + costs[starts[right] + b]
-                if cost < own[a + b + 1] - task.leaf_price / 2:
-                    own[a + b + 1], on_left[starts[node] + a + b + 1] = cost, a + 1
+                k = 0 if is_free else a + b + 1
+                if k < len(own) and beats(task, cost, own[k]):
+                    own[k], on_left[starts[node] + k] = cost, a + 1
     best, n_nodes = math.inf, 0
     for k in range(starts[1]):
-        if costs[k] < best - task.leaf_price / 2:
+        if beats(task, costs[k], best):
             best, leaves[0] = costs[k], k + 1
     for node in range(len(plan)):
         if leaves[node]:
             trimmed[n_nodes] = plan[node]
-            if leaves[node] == 1:
-                trimmed[n_nodes].column = LEAF
+            n_left = on_left[starts[node] + leaves[node] - 1]
+            if n_left:
+                leaves[node + 1], leaves[ends[node + 1]] = n_left, max(leaves[node] - n_left, 1)
             else:
-                leaves[node + 1] = on_left[starts[node] + leaves[node] - 1]
-                leaves[ends[node + 1]] = leaves[node] - leaves[node + 1]
+                trimmed[n_nodes].column = LEAF
             n_nodes += 1
     return best, n_nodes

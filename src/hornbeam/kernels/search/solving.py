@@ -14,17 +14,18 @@ from hornbeam.kernels.choosing import scramble
 from hornbeam.kernels.compiling import inlined, kernel, step
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries, Record, Records
 from hornbeam.kernels.search.intervals import (
+    code_of,
     divide_interval,
     queue_columns,
     take_probes,
     write_split,
 )
+from hornbeam.kernels.search.last_split import TOTALS, best_cut, best_subset
 from hornbeam.kernels.search.layout import (
     AFTER_LEFT,
     AFTER_RIGHT,
     CELLS_PER_STEP,
     LEAF,
-    MAX_CATEGORIES,
     N_PROBES,
     OPEN,
     PICK,
@@ -33,20 +34,14 @@ from hornbeam.kernels.search.layout import (
     Tables,
     Task,
 )
-from hornbeam.kernels.search.plans import add_row, leaf_loss, may_be_leaf, select_side
+from hornbeam.kernels.search.plans import add_row, beats, clear, leaf_loss, may_be_leaf, select_side
 from hornbeam.kernels.search.stumps import (
     AS_LEAF,
     AS_RELAXED_LEAF,
     AS_RELAXED_STUMP,
     AS_STUMP,
-    cost_leaves,
     cost_stumps,
 )
-
-
-@inlined
-def _beats(task: Task, cost: float, other: float) -> bool:
-    return cost < other - task.leaf_price / 2
 
 
 @inlined
@@ -59,9 +54,8 @@ def _append(source: Records, n_nodes: int, plan: Records, end: int) -> int:
 @step
 def _open(task: Task, rows: Entries, frame: Record, best: Records, stack: Stack) -> None:
     """Tries the node as a leaf, and recalls any bound found for the same rows by another path."""
-    sums = stack.sums
-    for place in range(len(sums)):
-        sums[place] = 0.0
+    sums = stack.sums[TOTALS]
+    clear(sums)
     frame.depth = min(frame.depth, frame.leaves - 1)
     frame.leaves = min(frame.leaves, 1 << frame.depth)
     if frame.leaves >= len(rows):
@@ -78,7 +72,7 @@ def _open(task: Task, rows: Entries, frame: Record, best: Records, stack: Stack)
     cost = frame.leaf_loss + task.leaf_price
     frame.floor = max(frame.floor, min(cost, 2 * task.leaf_price) if frame.depth else cost)
     frame.relaxed, frame.n_best = cost, 0
-    if may_be_leaf(task, sums) and _beats(task, cost, frame.limit):
+    if may_be_leaf(task, sums) and beats(task, cost, frame.limit):
         frame.limit, frame.n_best, best[0].column = cost, 1, LEAF
     frame.may_split = len(rows) >= task.min_split_rows
     frame.stage, frame.n_intervals, frame.left_leaves = PICK, 0, 0
@@ -120,9 +114,7 @@ def _mark_lanes(task: Task, part: Entries, probes: Records, lanes_of: Entries) -
             change = 0
             for entry in entries:
                 if entry & NEW:
-                    value = task.values[probe.column, entry >> SHIFT]
-                    code = MAX_CATEGORIES if entry & MISSING else int(value)
-                    change = across * (probe.cut >> code & 1)
+                    change = across * (probe.cut >> code_of(task, probe.column, entry) & 1)
                 lanes_of[entry >> SHIFT] ^= change
             continue
         first, end = (probe.cut, n_rows) if at_first >> index & 1 else (0, probe.cut)
@@ -133,21 +125,48 @@ def _mark_lanes(task: Task, part: Entries, probes: Records, lanes_of: Entries) -
 
 
 @step
+def _offer(
+    task: Task, part: Entries, stack: Stack, probe: Record, cost: float, relaxed: float
+) -> None:
+    """Takes in what a split costs. `trial` holds the rest of its plan."""
+    level = stack.top[0]
+    frame, trial = stack.frames[level], stack.trial[level]
+    frame.relaxed = min(frame.relaxed, relaxed)
+    if level == 0 and beats(task, cost, stack.column_cost[probe.column]):
+        stack.column_cost[probe.column] = cost
+        write_split(task, part, probe, stack.column_best[probe.column])
+    if frame.may_split and beats(task, cost, frame.limit):
+        write_split(task, part, probe, trial[0])
+        frame.limit, frame.n_best = cost, _append(trial, frame.n_trial, stack.best[level], 0)
+
+
+@inlined
 def _settle(
     task: Task, part: Entries, stack: Stack, index: int, cost: float, left: float, right: float
 ) -> None:
-    """Takes in a probe: its cost, and the relaxed costs of its sides. `trial` holds its plan."""
+    """Takes in a probe: its cost, and the relaxed costs of its sides."""
     level = stack.top[0]
-    frame, probe, trial = stack.frames[level], stack.probes[level, index], stack.trial[level]
-    frame.relaxed = min(frame.relaxed, left + right)
-    if level == 0 and _beats(task, cost, stack.column_cost[probe.column]):
-        stack.column_cost[probe.column] = cost
-        write_split(task, part, probe, stack.column_best[probe.column])
-    if frame.may_split and _beats(task, cost, frame.limit):
-        write_split(task, part, probe, trial[0])
-        frame.limit, frame.n_best = cost, _append(trial, frame.n_trial, stack.best[level], 0)
-    if not task.by_subset[probe.column]:
-        divide_interval(frame, stack.heaps[level], stack.probes[level], index, left, right)
+    probes = stack.probes[level]
+    _offer(task, part, stack, probes[index], cost, left + right)
+    if not task.by_subset[probes[index].column]:
+        divide_interval(stack.frames[level], stack.heaps[level], probes, index, left, right)
+
+
+@step
+def _split_once(task: Task, part: Entries, stack: Stack) -> None:
+    """Solves a node of two leaves. Follows `_open`, whose sums it uses."""
+    level = stack.top[0]
+    probe, trial = stack.probes[level, 0], stack.trial[level]
+    stack.frames[level].n_trial, trial[1].column, trial[2].column = 3, LEAF, LEAF
+    for column in range(len(part)):
+        if part[column, 0] & MISSING:
+            continue
+        probe.column = column
+        if task.by_subset[column]:
+            cost, relaxed = best_subset(task, part[column], stack.sums, probe)
+        else:
+            cost, relaxed = best_cut(task, part[column], stack.sums, probe)
+        _offer(task, part, stack, probe, cost, relaxed)
 
 
 @step
@@ -155,9 +174,7 @@ def _judge_together(task: Task, part: Entries, stack: Stack, n_probes: int, tabl
     level, costs = stack.top[0], tables.costs
     frame, trial = stack.frames[level], stack.trial[level]
     _mark_lanes(task, part, stack.probes[level, :n_probes], tables.lanes_of)
-    cost_leaves(task, part, tables)
-    if frame.leaves > 2:
-        cost_stumps(task, part, tables)
+    cost_stumps(task, part, tables)
     frame.n_trial = 3
     for index in range(n_probes):
         cost = left = right = 0.0
@@ -208,9 +225,12 @@ def advance(task: Task, stack: Stack, tables: Tables, n_root_columns: int, budge
         is_left = frame.stage == PICK
         if frame.stage == OPEN:
             _open(task, part[0], frame, stack.best[level], stack)
+            if frame.leaves == 2 and beats(task, frame.floor, frame.limit):
+                _split_once(task, part, stack)
+                _close(frame, stack)
             continue
         if frame.stage == PICK:
-            is_open = _beats(task, frame.floor, frame.limit)
+            is_open = beats(task, frame.floor, frame.limit)
             if not (is_open and (frame.n_intervals or _share_leaves(frame))):
                 _close(frame, stack)
                 continue

@@ -196,8 +196,8 @@ def _scan_subsets(
     return best, relaxed
 
 
-@step
-def cost_leaves(task: Task, part: Entries, tables: Tables) -> None:
+@inlined
+def _cost_leaves(task: Task, part: Entries, tables: Tables) -> None:
     totals, base = tables.totals, _spread(0.0)
     _clear(totals, 0, len(totals))
     for entry in part[0]:
@@ -213,7 +213,8 @@ def cost_leaves(task: Task, part: Entries, tables: Tables) -> None:
 
 @step
 def cost_stumps(task: Task, part: Entries, tables: Tables) -> None:
-    """Follows `cost_leaves`."""
+    """Fills `tables.costs` for the sets of rows in `tables.lanes_of`."""
+    _cost_leaves(task, part, tables)
     best = relaxed = _spread(-math.inf)
     for column in range(len(part)):
         entries = part[column]
