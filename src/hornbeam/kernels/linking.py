@@ -8,9 +8,11 @@ Python, so it needs neither. This rests on Numba's internals, hence the upper bo
 import gc
 from typing import Any
 
-from numba.core import types
+from numba.core import types as numba_types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+types: Any = numba_types
 
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
