@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 from numpy.testing import assert_array_equal
+from sklearn.model_selection import cross_val_score
 
 from hornbeam import TreeClassifier, TreeRegressor
 
@@ -113,6 +114,14 @@ def test_classes_of_equal_weight_tie_whatever_the_rounding():
 
 def test_a_tiny_table_is_not_pruned_away():
     assert fit([1, 2, 3, 4], [0, 0, 1, 1], prune="auto").get_n_leaves() == 2
+
+
+def test_identifier_columns_do_not_win_by_default(shared_data):
+    X = pd.read_csv(shared_data / "titanic.csv", keep_default_na=False, na_values=[""])
+    y = X.pop("survived")
+    model = TreeClassifier().fit(X, y)
+    assert X.columns[model.model_.tree.column[0]] == "sex"
+    assert cross_val_score(model, X, y, cv=5).mean() >= 0.79
 
 
 @pytest.mark.parametrize("algorithm", ["cart", "id3", "c45"])
