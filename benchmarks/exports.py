@@ -11,9 +11,6 @@ import pandas as pd
 import sklearn.tree
 
 from hornbeam import TreeClassifier
-from hornbeam.export.dot import to_dot
-from hornbeam.export.html import to_html
-from hornbeam.export.svg import to_svg
 
 N_LEAVES = 10_000
 N_ROWS = 200_000
@@ -66,9 +63,9 @@ def main():
     measure("to_sql, sqlite, probability", partial(model.to_sql, "sqlite", "probability", "low"))
     measure("to_python", model.to_python)
     measure("to_onnx", model.to_onnx)
-    measure("to_dot", partial(to_dot, model.model_))
-    measure("to_svg, every level", partial(to_svg, model.model_, max_depth=depth))
-    measure("to_html", partial(to_html, model.model_))
+    measure("to_dot", model.to_dot)
+    measure("to_svg, every level", partial(model.to_svg, max_depth=depth))
+    measure("to_html", model.to_html)
 
     print()
     measure(f"predict, {N_ROWS:,} rows", partial(model.predict, table))
