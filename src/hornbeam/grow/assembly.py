@@ -14,6 +14,7 @@ from hornbeam.kernels.compiling import Floats, Ints
 from hornbeam.kernels.finishing import find_heaviest_branches, total_classes
 from hornbeam.kernels.layout import Records
 from hornbeam.tree.nodes import LEAF, Rivals, Tree
+from hornbeam.tree.shares import entropy, gini, predicted_labels
 
 
 def assemble(
@@ -101,7 +102,7 @@ def node_figures(
     value = np.divide(totals, nodes["weight"][:, None], out=totals)
     if cost_matrix is not None:
         weight *= _undo_priors(value, cost_matrix)
-        impurity = class_impurity(value, criterion)
+        impurity = gini(value) if criterion == layout.GINI else entropy(value)
     if has_directions:
         value = np.column_stack((1 - nodes["value"], nodes["value"]))[:, -totals.shape[1] :]
         if cost_matrix is not None:
@@ -129,21 +130,6 @@ def heaviest_branches(n_children: Ints, weight: Floats) -> Ints:
     heaviest = np.empty(len(weight), np.int32)
     find_heaviest_branches(n_children, weight, heaviest)
     return heaviest
-
-
-def predicted_labels(shares: Floats, cost_matrix: Floats | None) -> Ints:
-    """The commonest class or, given costs, the one of least expected cost; the first on a tie."""
-    if cost_matrix is None:
-        return np.asarray(shares.argmax(axis=1), np.int32)
-    costs = shares @ cost_matrix
-    is_least = costs <= costs.min(axis=1, keepdims=True) + layout.TIE * abs(cost_matrix).max()
-    return np.asarray(is_least.argmax(axis=1), np.int32)
-
-
-def class_impurity(shares: Floats, criterion: int) -> Floats:
-    if criterion == layout.GINI:
-        return np.asarray((shares * (1 - shares)).sum(axis=1))
-    return np.asarray(0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1))
 
 
 def _undo_priors(shares: Floats, cost_matrix: Floats) -> Floats:

@@ -41,7 +41,7 @@ def column_plans(schema: Schema, settings: Settings, n_rows: int, guard_levels: 
         plans["direction"] = settings.monotonic_cst
     for index, column in enumerate(schema.columns):
         if column.kind is Kind.CATEGORY or (by_value and column.kind is Kind.BOOLEAN):
-            chance = chance_multiple(column, n_rows) if guard_levels else 0.0
+            chance = chance_multiple(column, n_rows, by_value) if guard_levels else 0.0
             plans[index] = (layout.BY_VALUE if by_value else layout.BY_SUBSET, 0, chance)
     return plans
 

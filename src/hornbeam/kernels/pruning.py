@@ -8,7 +8,7 @@ from hornbeam.kernels.compiling import Flags, Floats, Ints, kernel
 TOLERANCE = 1e-9
 
 # How a row's loss is measured.
-COST, BRIER, SQUARED, ABSOLUTE, DEVIANCE = range(5)
+COST, SQUARED, ABSOLUTE, DEVIANCE = range(4)
 
 
 @kernel
@@ -71,7 +71,8 @@ def add_losses(
     parent: Ints,
     value: Floats,
     label: Ints,
-    purity: Floats,
+    balance: Floats,
+    norms: Floats,
     costs: Floats,
     measure: int,
     nodes: Ints,
@@ -82,20 +83,24 @@ def add_losses(
 ) -> None:
     """Adds each row's loss to its node and to every node above, as if that one were its leaf.
 
-    The four columns of `sums` take the loss and its square, by `weight`, then the error that
-    scores are made of (a wrong label, or the squared error) and its square, by `score_weight`.
-    `purity` is a node's sum of squared class shares. Class -1 is one that the tree never saw.
+    The columns of `sums` take the loss and its square, by `weight`; the error that scores are
+    made of (a wrong label, or the squared error) and its square, by `score_weight`; and, if there
+    is a `balance` for each class, the Brier score, plain and with classes weighted by that. For
+    those, `norms` holds each node's sum of squared shares, the same of its balanced shares, and
+    what scales these to add up to 1. Class -1 is one that the tree never saw.
     """
     for row in range(len(nodes)):
         node, actual = nodes[row], target[row]
         while node >= 0:
-            if measure <= BRIER:
+            if measure == COST:
                 index = int(actual)
                 error = 0.0 if index == label[node] else 1.0
-                if measure == COST:
-                    loss = costs[index, label[node]] if index >= 0 else 1.0
-                else:
-                    loss = 1 + purity[node] - (2 * value[node, index] if index >= 0 else 0.0)
+                loss = costs[index, label[node]] if len(costs) and index >= 0 else error
+                if len(balance) and index >= 0:
+                    share = value[node, index]
+                    sums[node, 4] += weight[row] * (1 + norms[0, node] - 2 * share)
+                    share *= balance[index] * norms[2, node]
+                    sums[node, 5] += weight[row] * balance[index] * (1 + norms[1, node] - 2 * share)
             else:
                 predicted = value[node, 0]
                 loss = error = (actual - predicted) * (actual - predicted)

@@ -5,10 +5,12 @@ import numpy as np
 from hornbeam.data.dataset import Dataset
 from hornbeam.kernels import raising
 from hornbeam.kernels.compiling import Floats, Longs
+from hornbeam.kernels.finishing import find_heaviest_branches
 from hornbeam.kernels.pruning import mark_reduced_error
 from hornbeam.kernels.raising import CHILD, KEY, N_ROWS, OWNER, SAW_MISSING, TAKEN, TEST
 from hornbeam.prune.cost_complexity import node_risks
 from hornbeam.tree.nodes import LEAF, Tree
+from hornbeam.tree.shares import entropy, gini, predicted_labels
 
 
 def prune_pessimistic(
@@ -130,9 +132,8 @@ def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, cost
     parent = np.repeat(np.arange(len(slots)), n_children)
     branch_of_slot = np.zeros(len(edits.links), np.int32)
     branch_of_slot[slots[1:]] = np.arange(1, len(slots)) - first_child[parent]
-    by_weight = np.lexsort((total[1:], parent)) + 1
-    heaviest = np.zeros(len(slots), np.int32)
-    heaviest[splits] = branch_of_slot[slots[by_weight[(first_child + n_children - 2)[splits]]]]
+    heaviest = np.empty(len(slots), np.int32)
+    find_heaviest_branches(n_children.astype(np.int32), total, heaviest)
     learnt = splits & (edits.links[test, SAW_MISSING] > 0)
     missing_branch = heaviest.copy()
     missing_branch[learnt] = branch_of_slot[(tree.first_child + tree.missing_branch)[test[learnt]]]
@@ -151,15 +152,9 @@ def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, cost
         route_branch=branch_of_slot[routes[:, CHILD]],
         n_rows=n_rows,
         weight=total * unit,
-        impurity=_impurity(value, criterion),
+        impurity=gini(value) if criterion == "gini" else entropy(value),
         value=value,
-        label=np.argmin(counts @ costs, axis=1).astype(np.int32),
+        label=predicted_labels(value, costs),
         rival_row=np.where(has_same_rows, tree.rival_row[test], np.int32(-1)),
         rivals=tree.rivals,
     )
-
-
-def _impurity(shares: Floats, criterion: str) -> Floats:
-    if criterion == "gini":
-        return np.asarray(1 - np.square(shares).sum(axis=1))
-    return np.asarray(0.0 - (shares * np.log2(np.where(shares > 0, shares, 1))).sum(axis=1))

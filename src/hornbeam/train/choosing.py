@@ -1,67 +1,116 @@
-"""Choosing the level of cost-complexity pruning from held-out losses."""
+"""Choosing the level of cost-complexity pruning from held-out losses.
 
-from collections.abc import Sequence
+The constants were chosen by experiment; docs/pruning.md gives the reasons for them.
+"""
+
+import math
+from collections import defaultdict
 from dataclasses import replace
-from typing import NamedTuple
 
 import numpy as np
 
 from hornbeam.kernels.compiling import Floats
 from hornbeam.kernels.pruning import TOLERANCE
 from hornbeam.model.sizes import SizeTable
-from hornbeam.prune.cost_complexity import collapse_levels, losses_by_alpha, node_risks
-from hornbeam.prune.losses import LOSS, LOSS_SQUARED, Loss
-from hornbeam.train.judging import HeldOut, Trial, effective_rows
+from hornbeam.prune.cost_complexity import (
+    collapse_levels,
+    losses_by_alpha,
+    nested_trees,
+    node_risks,
+)
+from hornbeam.prune.losses import BALANCED_BRIER, BRIER, LOSS, LOSS_SQUARED, Loss
+from hornbeam.train.judging import HeldOut, Trial
 from hornbeam.tree.nodes import Tree
+from hornbeam.tree.shares import entropy
+
+# What a bit of entropy counts for in a node's risk, beside a wrong label.
+_ENTROPY_IN_RISK = 0.5
+
+# Alphas are tried in equal steps of their logarithm, and losses smoothed over this spread of it.
+_STEP, _SPREAD = 1 / 16, 0.5
+_REACH = round(3 * _SPREAD / _STEP)
+_BELL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) * _STEP / _SPREAD) ** 2)
+
+# So few rows cannot show that a split is chance, or that every split is.
+_ROWS_TO_PRUNE, _ROWS_TO_PRUNE_ALL = 20, 50
 
 
-class Curve(NamedTuple):
-    """How one fold's tree did on its held-out rows, pruned to match each entry of a size table."""
+class Chooser:
+    """Gathers how the folds' trees do at every alpha, and picks the grown tree's size."""
 
-    sums: Floats  # the four columns of `node_losses` x entries
-    weight: float
-    n_rows: float
-    repeat: int
+    def __init__(self, grown: Tree, loss: Loss) -> None:
+        self._grown, self._loss = grown, loss
+        self._sizes = SizeTable(grown, *nested_trees(grown, self._risks(grown)))
+        alpha = self._sizes.alpha
+        low, high = np.log(alpha[[1, -1]]) if len(alpha) > 1 else (0.0, 0.0)
+        steps = np.arange(-_REACH, math.ceil((high - low) / _STEP) + _REACH) + 0.5
+        self._grid = np.exp(low + steps * _STEP)
+        # An entry of the table is best over a range of alphas, for which their middle stands.
+        middles = np.append(np.sqrt(alpha[:-1]) * np.sqrt(alpha[1:]), np.inf)
+        self._alphas = np.sort(np.concatenate((self._grid, middles)))
+        self._at_grid, self._at_entries = map(self._alphas.searchsorted, (self._grid, middles))
+        self._entry_sums = np.zeros((2, len(alpha)))
+        self._weight, self._n_rows = 0.0, 0.0
+        self._repeats: dict[int, list[Trial]] = defaultdict(list)
+
+    def add(self, tree: Tree, held: HeldOut, repeat: int = 0) -> None:
+        """Judges a tree, at every alpha, on rows that it was not grown on."""
+        # A tree on fewer rows needs a higher alpha to hold off the same share of noise.
+        scale = math.sqrt(self._grown.weight[0] / tree.weight[0])
+        levels = collapse_levels(tree, self._risks(tree)) / scale
+        sums = losses_by_alpha(tree, levels, held.losses(tree, self._loss), self._alphas)
+        self._entry_sums += sums[: LOSS_SQUARED + 1].take(self._at_entries, axis=1)
+        self._repeats[repeat].append(held.trial_of(sums.take(self._at_grid, axis=1)))
+        weight, n_rows = held.size()
+        self._weight += weight
+        self._n_rows += n_rows * (repeat == 0)
+
+    def sizes(self) -> SizeTable:
+        if not self._repeats:
+            return self._sizes
+        mean, square = self._entry_sums / self._weight
+        std_error = np.sqrt(np.maximum(square - mean**2, 0) / self._n_rows)
+        return replace(
+            self._sizes, cv_error=mean, cv_std_error=std_error, error_name=self._loss.name
+        )
+
+    def tree(self) -> Tree:
+        if not self._repeats:
+            return self._grown
+        sums = np.sum([trial.sums for folds in self._repeats.values() for trial in folds], axis=0)
+        return self._sizes.at_alpha(float(self._grid[self._choose(sums)]))
+
+    def unflattered_trials(self) -> list[Trial]:
+        """Each fold at the level that the other folds choose, so that no row picks its own."""
+        trials = []
+        for folds in self._repeats.values():
+            total = np.sum([trial.sums for trial in folds], axis=0)
+            for trial in folds if len(folds) > 1 else []:
+                trials.append(trial._replace(sums=trial.sums[:, self._choose(total - trial.sums)]))
+        return trials
+
+    def _risks(self, tree: Tree) -> Floats:
+        if not self._loss.with_ranking:
+            return node_risks(tree, self._loss.costs)
+        wrong = 1 - tree.value[np.arange(tree.n_nodes), tree.label]
+        per_weight = wrong + _ENTROPY_IN_RISK * entropy(tree.value)
+        return np.asarray(per_weight * (tree.weight / tree.weight[0]))
+
+    def _choose(self, sums: Floats) -> int:
+        """The place in the grid of the best alpha."""
+        n_rows = max(self._grown.n_rows[0], self._n_rows)
+        if n_rows < _ROWS_TO_PRUNE:
+            return 0
+        blend = sums[LOSS] + sums[BRIER]
+        padded = blend.take(np.arange(-_REACH, len(blend) + _REACH), mode="clip")
+        end = len(blend)
+        if n_rows < _ROWS_TO_PRUNE_ALL:
+            end = int(self._grid.searchsorted(self._sizes.alpha[-1])) or 1
+        best = _last_lowest(np.convolve(padded, _BELL, "valid")[:end])
+        # Where a class is too rare to be any leaf's label, only the ranking sees the tree's worth.
+        return min(best, _last_lowest(sums[BALANCED_BRIER])) if self._loss.with_ranking else best
 
 
-def trace_curve(sizes: SizeTable, tree: Tree, held: HeldOut, loss: Loss, repeat: int = 0) -> Curve:
-    # Each entry is best over a range of alphas, for which their geometric middle stands.
-    roots = np.sqrt(sizes.alpha)
-    alphas = np.append(roots[:-1] * roots[1:], np.inf)
-    levels = collapse_levels(tree, node_risks(tree, loss.costs))
-    sums = losses_by_alpha(tree, levels, held.losses(tree, loss), alphas)
-    weight, n_rows = held.data.weight, held.data.n_rows
-    if weight is None:
-        return Curve(sums, n_rows, n_rows, repeat)
-    return Curve(sums, float(weight.sum()), effective_rows(weight), repeat)
-
-
-def with_errors(sizes: SizeTable, curves: Sequence[Curve], loss: Loss) -> SizeTable:
-    error, std_error = _pool(curves)
-    return replace(sizes, cv_error=error, cv_std_error=std_error, error_name=loss.name)
-
-
-def choose_entry(sizes: SizeTable, curves: Sequence[Curve]) -> int:
-    error, _ = _pool(curves)
-    return int(np.flatnonzero(error <= error.min() + TOLERANCE * error.max())[-1])
-
-
-def unflattered_trials(
-    sizes: SizeTable, curves: Sequence[Curve], held: Sequence[HeldOut]
-) -> list[Trial]:
-    """Each fold at the level that the other folds choose, so that no row picks its own level."""
-    trials = []
-    for curve, rows in zip(curves, held, strict=True):
-        others = [other for other in curves if other.repeat == curve.repeat and other is not curve]
-        if others:
-            sums = curve.sums[:, choose_entry(sizes, others)]
-            trials.append(Trial(sums, rows.data.target, rows.score_weight))
-    return trials
-
-
-def _pool(curves: Sequence[Curve]) -> tuple[Floats, Floats]:
-    """The mean loss of each entry, and its standard error."""
-    weight = sum(curve.weight for curve in curves)
-    n_rows = sum(curve.n_rows for curve in curves if curve.repeat == curves[0].repeat)
-    means = sum((curve.sums[:2] for curve in curves[1:]), curves[0].sums[:2]) / weight
-    return means[LOSS], np.sqrt(np.maximum(means[LOSS_SQUARED] - means[LOSS] ** 2, 0) / n_rows)
+def _last_lowest(losses: Floats) -> int:
+    is_lowest = losses <= losses.min() + TOLERANCE * losses.max()
+    return len(losses) - 1 - int(is_lowest[::-1].argmax())

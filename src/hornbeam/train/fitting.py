@@ -17,7 +17,8 @@ from hornbeam.model.sizes import SizeTable
 from hornbeam.prune import cost_complexity
 from hornbeam.prune.losses import Loss
 from hornbeam.prune.pessimistic import prune_pessimistic
-from hornbeam.train.choosing import choose_entry, trace_curve, unflattered_trials, with_errors
+from hornbeam.train.choosing import Chooser
+from hornbeam.train.defaults import tuned_defaults
 from hornbeam.train.folds import Fold, checked_groups, deal_folds, make_folds
 from hornbeam.train.judging import HeldOut, choose_loss, summarise
 from hornbeam.train.learner import BY_VALIDATION, Learner, Progress, make_learner, with_proof
@@ -45,6 +46,10 @@ def train(
     pruner = ALGORITHMS[resolved.algorithm].pruner if resolved.prune == "auto" else resolved.prune
     if resolved.ccp_alpha is not None:
         pruner = "ccp_alpha"
+    if pruner == "cv":
+        n_rows = data.n_rows if weighted.weight is None else int(np.count_nonzero(weighted.weight))
+        tuned = tuned_defaults(settings, data.schema.is_regression, n_rows)
+        resolved, record = replace(resolved, **tuned), record | tuned
     has_folds = resolved.cv is not None or groups is not None
     if pruner is None and validation is None and not (score or has_folds):
         learner = make_learner(weighted, resolved, progress)
@@ -104,24 +109,18 @@ class _Fit:
         folds = [] if self.validation else make_folds(data, self.settings, self.groups)
         trees = self.learner.grow_each([None, *(fold.grown_on for fold in folds)])
         grown = next(trees)
-        sizes = sizes_of(grown, self.settings.cost_matrix)
-        if self.validation:
-            method, parts = BY_VALIDATION, self.validation.halves()
-            curves = [trace_curve(sizes, grown, part, loss) for part in parts]
-        else:
-            method, parts, curves = _describe(folds), [], []
-            for fold, tree in zip(folds, trees, strict=True):
-                held = self.rows.take(fold.tested_on)
-                # A lone fold is halved, so that each half can be scored at the other's level.
-                for part in held.halves() if len(folds) == 1 else [held]:
-                    curves.append(trace_curve(sizes, tree, part, loss, fold.repeat))
-                    parts.append(part.without_cells())
-        if not curves:
-            return grown, sizes, None
-        tree = sizes.at_alpha(float(sizes.alpha[choose_entry(sizes, curves)]))
-        trials = unflattered_trials(sizes, curves, parts)
-        estimate = summarise(trials, data.schema.is_regression, method, curves[-1].repeat + 1)
-        return tree, with_errors(sizes, curves, loss), estimate
+        chooser = Chooser(grown, loss)
+        # A lone set of held-out rows is halved, so that each half is scored at the other's level.
+        for part in self.validation.halves() if self.validation else []:
+            chooser.add(grown, part)
+        for fold, tree in zip(folds, trees, strict=True):
+            held = self.rows.take(fold.tested_on)
+            for part in held.halves() if len(folds) == 1 else [held]:
+                chooser.add(tree, part, fold.repeat)
+        method = BY_VALIDATION if self.validation else _describe(folds)
+        trials, repeats = chooser.unflattered_trials(), _repeats(folds)
+        estimate = summarise(trials, data.schema.is_regression, method, repeats)
+        return chooser.tree(), chooser.sizes(), estimate
 
     def grow_and_prune(self, folds: list[Fold]) -> tuple[Tree, SizeTable | None, Score | None]:
         """Any pruner but "cv". The folds score the whole procedure."""
@@ -138,8 +137,7 @@ class _Fit:
             self.rows.take(fold.tested_on).trial(self._prune(tree, parting), self._loss())
             for fold, parting, tree in zip(folds, partings[1:], trees, strict=True)
         ]
-        repeats = folds[-1].repeat + 1 if folds else 1
-        estimate = summarise(trials, data.schema.is_regression, _describe(folds), repeats)
+        estimate = summarise(trials, data.schema.is_regression, _describe(folds), _repeats(folds))
         tree = self._at_fixed_alpha(sizes) if sizes else self._prune(grown, partings[0])
         return tree, sizes, estimate
 
@@ -183,8 +181,12 @@ class _Fit:
         return choose_loss(is_regression, settings.criterion, settings.cost_matrix, ranking)
 
 
+def _repeats(folds: Sequence[Fold]) -> int:
+    return folds[-1].repeat + 1 if folds else 1
+
+
 def _describe(folds: Sequence[Fold]) -> str:
-    repeats = folds[-1].repeat + 1 if folds else 1
+    repeats = _repeats(folds)
     if len(folds) == 1:
         return "held-out rows"
     return f"{len(folds) // repeats}-fold cross-validation" + f", {repeats} times" * (repeats > 1)

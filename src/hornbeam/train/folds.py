@@ -15,7 +15,7 @@ from hornbeam.kernels.compiling import Flags, Longs
 
 # Up to so many rows: the number of folds, and of times that the rows are dealt afresh. Small
 # tables are cheap and noisy, and large ones are neither.
-_DEFAULT_FOLDS = ((500, 10, 3), (2_000, 10, 1), (5_000, 5, 1))
+_DEFAULT_FOLDS = ((500, 10, 2), (2_000, 10, 1), (5_000, 5, 1))
 _FOLDS_OF_LARGE_TABLES = 3
 
 

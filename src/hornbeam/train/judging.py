@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -27,7 +27,7 @@ def choose_loss(
         return Loss(_REGRESSION_LOSSES.get(criterion or "", "squared error"))
     if costs is not None:
         return Loss("cost", costs)
-    return Loss("Brier score" if ranking else "misclassification")
+    return Loss(with_ranking=ranking)
 
 
 @dataclass(frozen=True)
@@ -46,8 +46,10 @@ class HeldOut:
         n_rows = self.data.n_rows
         return [self.take(np.arange(first, n_rows, 2)) for first in range(min(2, n_rows))]
 
-    def without_cells(self) -> "HeldOut":
-        return replace(self, data=replace(self.data, cells=np.empty((0, 0))))
+    def size(self) -> tuple[float, float]:
+        """The weight, and the effective number of rows."""
+        weight, n_rows = self.data.weight, self.data.n_rows
+        return (n_rows, n_rows) if weight is None else (weight.sum(), effective_rows(weight))
 
     def losses(self, tree: Tree, loss: Loss) -> Floats:
         data = self.data
@@ -55,7 +57,9 @@ class HeldOut:
         return node_losses(tree, loss, leaves, data.target, data.weight, self.score_weight)
 
     def trial(self, tree: Tree, loss: Loss) -> "Trial":
-        sums = self.losses(tree, loss)[tree.is_leaf].sum(axis=0)
+        return self.trial_of(self.losses(tree, loss)[tree.is_leaf].sum(axis=0))
+
+    def trial_of(self, sums: Floats) -> "Trial":
         return Trial(sums, self.data.target, self.score_weight)
 
     def prune(self, tree: Tree, loss: Loss) -> Tree:
