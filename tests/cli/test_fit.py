@@ -58,6 +58,11 @@ def test_the_task_is_guessed_or_given(hornbeam, values, options, classes):
     assert repr(hornbeam(f"fit in.csv -t y --json {options}").json["classes"]) == repr(classes)
 
 
+def test_spaces_separate_columns_where_nothing_else_does(hornbeam):
+    Path("in.txt").write_text(' x  "big z"  y\n 1  5        a\n10  6        b\n')
+    assert hornbeam("fit in.txt -t y --json").json["columns"] == {"x": "number", "big z": "number"}
+
+
 def test_the_learner_s_settings_are_options(hornbeam):
     hornbeam(
         "fit penguins.csv -t sex -o m.json --criterion entropy --max-depth 3 --prune none --cv 3 "

@@ -7,6 +7,7 @@ So a thread hears the signal too, and ends a process that has not unwound in tim
 import os
 import signal
 import socket
+import sys
 import threading
 import time
 from collections.abc import Iterator
@@ -32,6 +33,7 @@ def stopping_promptly() -> Iterator[None]:
     threading.Thread(target=_watch, args=(hearing,), daemon=True).start()
     if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
         signal.signal(signal.SIGINT, _interrupt)
+    sys.unraisablehook = _end_if_swallowed
     try:
         yield
     except BaseException:
@@ -39,6 +41,12 @@ def stopping_promptly() -> Iterator[None]:
         if _interrupted.is_set():
             _end(signal.SIGINT)
         raise
+
+
+def _end_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
+    if unraisable.exc_type is KeyboardInterrupt:
+        _end(signal.SIGINT)
+    sys.__unraisablehook__(unraisable)
 
 
 def _interrupt(number: int, frame: object) -> None:

@@ -248,6 +248,7 @@ REFUSED = {
     "not a readable Parquet": b"PAR1\x15\x04" + bytes(100),
     "not a workbook": b"PK\x03\x04" + bytes(100),
     "'inf' is not a number": TEXT.replace("1190.25", "inf"),
+    "line 3, column 'x': '-inf' is not a number": "x,y\n1,a\n-inf,b\n",
     "'2023-02-30' is not a date": TEXT.replace("2023-01-21", "2023-02-30"),
     "'12 lb' is not a number": text_of(price="{} kg".format).replace("1190.25 kg", "12 lb"),
     "20,001 columns, and the limit is 20,000": "a," * 20_000 + "b\n" + "1," * 20_000 + "1\n",

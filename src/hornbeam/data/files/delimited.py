@@ -43,7 +43,7 @@ class DelimitedBody:
         pieces = iter([self.chunks]) if whole else ([text] for text in self._pieces())
         piece = next(pieces, None)
         while piece is not None:
-            n_lines, is_padded = 0, False
+            n_lines, is_padded = 0, self.layout.separator == " "
             with spool.open("w", encoding="utf-8", newline="") as file:
                 for text in piece:
                     file.write(text)

@@ -52,6 +52,10 @@ def find_layout(
     known = set(map(loosely, expected))
     separator = max(choices, key=lambda mark: _merit(parses[mark], known))
     rows = parses[separator]
+    if len(choices) > 1 and _merit(rows, known) == (False, 0, 0):
+        spaced = list(islice(_rows(head, " ", skip), _ROWS_TO_STUDY))
+        if spaced and _has_known_name(spaced[0], known) and len({len(r.filled) for r in spaced}) == 1:
+            separator, rows = " ", spaced
     if not rows:
         raise InputError(f"{name} is empty.")
     width = _usual_width(rows)

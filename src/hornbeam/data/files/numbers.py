@@ -14,6 +14,7 @@ _PARTS = re.compile(
     r"(?P<digits>[.,]?\d(?:[\d.,]|[ '](?=\d))*+)(?:[eE](?P<exponent>[-+]?\d{1,4}))?(?P<close>\)?)"
     rf" ?(?P<unit>%|{_CURRENCY}|(?:°|[^\W\d_])(?:[^\W\d_]|/){{0,15}})?"
 )
+_INFINITY = re.compile(r"[-+]?(inf|Inf|Infinity)")
 # Digits in groups of three, in Indian groups, or in none.
 _WITH_POINT = re.compile(
     r"(?:(?!0)\d{1,3}([, '])\d{3}(?:\1\d{3})*|(?!0)\d\d?(?:,\d\d)+,\d{3}|\d*)(?:\.\d*)?"
@@ -34,7 +35,7 @@ def parse_number(text: str) -> Number | None:
         text = "-" + text[1:-1]
     parts = _PARTS.fullmatch(text)
     if parts is None:
-        return None
+        return Number(float(text), float(text), "") if _INFINITY.fullmatch(text) else None
     sign, currency, inner, digits, exponent, close, unit = parts.groups("")
     if (sign and inner) or (currency and unit) or (inner == "(") != bool(close):
         return None

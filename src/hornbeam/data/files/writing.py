@@ -58,6 +58,8 @@ class RowWriter:
         elif self._form == "parquet":
             whole = self._parts[0]
             if len(self._parts) > 1:
+                # Several threads would hold rows back to keep their order, and memory would grow.
+                self._source.database.execute("SET threads = 1")
                 whole = self._source.scratch / "whole"
                 parts = ", ".join(map(exact_path, self._parts))
                 self._copy(
