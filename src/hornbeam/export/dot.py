@@ -23,7 +23,7 @@ def to_dot(model: Model, max_depth: int | None = None) -> str:
     font = f'fontname="Helvetica", fontcolor="{INK}"'
     lines = [
         "digraph tree {",
-        f"  graph [{font}, fontsize=12, ordering=out, label=<{label}>];",
+        f"  graph [{font}, fontsize=12, ordering=out, labelloc=t, label=<{label}>];",
         f'  node [{font}, fontsize=13, shape=box, style="rounded,filled", fillcolor=white];',
         f"  edge [{font}, fontsize=12, arrowhead=none];",
     ]

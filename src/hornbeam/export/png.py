@@ -11,6 +11,11 @@ from hornbeam.model.model import Model
 
 # 600 MB while it is drawn, and about as large as image viewers will open.
 _MAX_PIXELS = 150_000_000
+# Left to itself, resvg falls back on the first font that has a letter, in any style or weight.
+_FALLBACKS = """
+.cjk { font-family: 'Noto Sans CJK SC', 'PingFang SC', 'Microsoft YaHei', 'Liberation Sans' }
+.other { font-family: Arial, 'DejaVu Sans', 'Liberation Sans' }
+"""
 
 
 def to_png(
@@ -25,5 +30,11 @@ def to_png(
             f"The picture would be {width * scale:,.0f} by {height * scale:,.0f} pixels, and the "
             f"limit is {_MAX_PIXELS:,} in all. Lower max_depth or scale, or use SVG."
         )
-    fonts = [str(REGULAR_FILE), str(BOLD_FILE)]
-    return resvg_py.svg_to_bytes(svg, zoom=float(scale), font_files=fonts)
+    return resvg_py.svg_to_bytes(
+        svg,
+        zoom=float(scale),
+        font_files=[str(REGULAR_FILE), str(BOLD_FILE)],
+        # Unless it needs them, the picture is the same on every machine.
+        skip_system_fonts='class="fallback' not in svg,
+        style_sheet=_FALLBACKS,
+    )

@@ -23,7 +23,7 @@ from hornbeam.export.picture.layout import (
     lay_out,
 )
 from hornbeam.export.picture.palette import INK, MUTED, OUTLINE, branch_colour, lighten
-from hornbeam.export.picture.typeface import FAMILY, Block, Style, wrap
+from hornbeam.export.picture.typeface import FAMILY, Block, Style, script_of, wrap
 from hornbeam.model.model import Model
 
 _MARGIN = 24
@@ -147,9 +147,9 @@ def _card(card: Card, face: Face, box: Box) -> Iterator[str]:
     if card.bar:
         x, length = left + PAD_X, box.width - 2 * PAD_X
         if card.bar[0][1] < 1:
-            yield _rect(x, y + 2, length, BAR_HEIGHT, f'fill="{palette.REST}"')
+            yield _rect(x, y + 3, length, BAR_HEIGHT, f'fill="{palette.REST}"')
         for colour, share in card.bar:
-            yield _rect(x, y + 2, length * share, BAR_HEIGHT, f'fill="{colour}"')
+            yield _rect(x, y + 3, length * share, BAR_HEIGHT, f'fill="{colour}"')
             x += length * share
         y += BAR_ROOM
     yield _text(face.caption, box.x, y, MUTED)
@@ -167,10 +167,12 @@ def _text(block: Block, x: float, top: float, colour: str, is_centred: bool = Tr
     look += "" if is_centred else ' text-anchor="start"'
     y = top + step / 2 + 0.35 * size
     elements = ""
-    for text, width, is_exact in block.lines:
+    for line in block.lines:
         # Holds the line to its room on a machine that substitutes a wider font.
-        fit = f' textLength="{width:.1f}" lengthAdjust="spacingAndGlyphs"' if is_exact else ""
-        fit += ' xml:space="preserve"' * ("  " in text)
-        elements += f'<text x="{x:.1f}" y="{y:.1f}" {look}{fit}>{escape(text, False)}</text>'
+        fit = f' textLength="{line.width:.1f}" lengthAdjust="spacingAndGlyphs"'
+        if script := script_of(line):
+            fit = f' class="fallback {script}"'
+        fit += ' xml:space="preserve"' * ("  " in line.text)
+        elements += f'<text x="{x:.1f}" y="{y:.1f}" {look}{fit}>{escape(line.text, False)}</text>'
         y += step
     return elements

@@ -16,12 +16,14 @@ from hornbeam.export.picture.typeface import Block, Style, wrap
 from hornbeam.tree.wording import STAR
 
 TITLE, CAPTION, LABEL = Style(15, bold=True), Style(12), Style(13)
-PAD_X, PAD_Y, BAR_HEIGHT, BAR_ROOM = 11, 6, 7, 13
+PAD_X, PAD_Y, BAR_HEIGHT, BAR_ROOM = 11, 6, 7, 14
 _MIN_CARD, _CARD_TEXT, _LABEL_TEXT = 96, 180, 160
 _GAP, _STEM = 14, 10
 _THINNEST, _THICKEST = 1.5, 26
 # Trees are read from the top, so one turns on its side only to be this much larger on a slide.
 _WORTH_TURNING = 1.3
+# Or because a page shrinks a wider picture beyond reading, whereas it scrolls a tall one.
+_TOO_WIDE = 2400
 
 Point = tuple[float, float]
 
@@ -70,7 +72,8 @@ def lay_out(cards: list[Card], direction: str | None) -> Layout:
     if direction is not None:
         return _Frame(cards, faces, direction == "down").layout()
     down, right = _Frame(cards, faces, True), _Frame(cards, faces, False)
-    return (right if right.slide_scale > _WORTH_TURNING * down.slide_scale else down).layout()
+    suits_slide = right.slide_scale > _WORTH_TURNING * down.slide_scale
+    return (right if suits_slide or down.width > max(_TOO_WIDE, right.width) else down).layout()
 
 
 def _face(card: Card) -> Face:

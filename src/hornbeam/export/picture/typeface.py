@@ -84,6 +84,14 @@ def _measure(text: str, style: Style) -> Line:
         return Line(text, sum(ems) * style.size, False)
 
 
+def script_of(line: Line) -> str:
+    """Which kind of fallback font a line needs: "cjk", "other", or none."""
+    if line.is_exact:
+        return ""
+    is_wide = (unicodedata.east_asian_width(char) == "W" and char.isalpha() for char in line.text)
+    return "cjk" if any(is_wide) else "other"
+
+
 def _guess(char: str) -> float:
     """A width in ems that common fonts seldom exceed."""
     category = unicodedata.category(char)

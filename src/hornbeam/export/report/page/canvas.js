@@ -167,8 +167,9 @@ function startView() {
   Object.assign(view, { top: 0, selected: 0, lit: new Set() });
   // Seeing all of a small tree is worth smaller text.
   const leastScale = picked.leaves.length <= FIRST_ENDS / 2 ? SMALLEST_SCALE : READABLE_SCALE;
-  for (let [ends, levels] = [FIRST_ENDS, FIRST_LEVELS]; ends > 1 && levels > 0; ) {
+  for (let [ends, levels] = [FIRST_ENDS, FIRST_LEVELS]; ; ) {
     openAndFit(openFullest(0, ends, levels), leastScale);
+    if (view.open.size <= 1) break;
     if (camera.scaleFor({ ...view.size, width: 1 }) < leastScale) levels--;
     else if (camera.scaleFor(view.size) < leastScale) ends = Math.min(ends, countEnds()) - 1;
     else break;

@@ -3,6 +3,11 @@
 const DECIMAL = /^[+-]?(\d+\.?\d*|\.\d+)(e[+-]?\d+)?$/i;
 const MOMENT = /^(\d{4}-\d\d-\d\d)(?:[T ](\d\d:\d\d)(?:(:\d\d)(?:\.(\d{1,6}))?)?(Z|[+-]\d\d:\d\d)?)?$/;
 
+function readNumber(text) {
+  if (/^[+-]?inf(inity)?$/i.test(text)) return text.startsWith("-") ? -Infinity : Infinity;
+  return DECIMAL.test(text) ? Number(text) : NaN;
+}
+
 function readMicroseconds(text) {
   const [, day, time = "00:00", seconds = ":00", fraction = "", zone = "Z"] = MOMENT.exec(text) ?? [];
   // Date.parse would take 30 February for a day in March.
@@ -12,7 +17,7 @@ function readMicroseconds(text) {
 
 // For each kind of column: an example, and a reader that gives NaN for text that it cannot read.
 const READERS = {
-  number: ["a number such as 1234.5", (text) => (DECIMAL.test(text) ? Number(text) : NaN)],
+  number: ["a number such as 1234.5", readNumber],
   date: ["a date such as 2024-12-31", (text) => (text.length === 10 ? readMicroseconds(text) / 864e8 : NaN)],
   datetime: ["a time such as 2024-12-31 23:59:00", readMicroseconds],
 };
@@ -38,7 +43,7 @@ function tryRow() {
   for (const { index, input } of filled) {
     const [example, read] = READERS[columns[index].kind] ?? ["", Number];
     cells[index] = read(input.value.trim());
-    if (Number.isFinite(cells[index])) continue;
+    if (!Number.isNaN(cells[index])) continue;
     input.setAttribute("aria-invalid", true);
     problems.push(html("p", { class: "problem" }, html("bdi", {}, columns[index].name), ` needs ${example}.`));
   }
