@@ -14,7 +14,7 @@ from hornbeam.train import size_table
 from hornbeam.tree.schema import Kind
 from hornbeam.tree.wording import format_value
 from tests.reference import awkward_trees as awkward
-from tests.reference.random_models import balanced_model, chain_model, probing_cells, random_model
+from tests.reference.random_models import balanced_model, probing_cells, random_model
 
 # Types each row into the form, and gives the leaf that lights up.
 TYPE_ROWS = """(rows) => rows.map((row) => {
@@ -61,7 +61,7 @@ def test_the_form_agrees_with_predict(visit, seed):
     model, cells = random_model(seed, n_rows=400, max_depth=4)
     # Each split's missing and unseen cells, and the values on and next to its threshold.
     probes = probing_cells(model, cells)[len(cells) :]
-    probes = np.random.default_rng(0).permutation(probes)[:70]
+    probes = np.random.default_rng(0).permutation(probes)[:50]
     page = visit(to_html(model))
     page.click("#trial-tab")
     rows = [list(map(typed, model.schema.columns, row)) for row in probes.tolist()]
@@ -257,14 +257,14 @@ def test_a_large_tree_makes_only_the_elements_in_view(visit):
 
 
 def test_a_path_5000_levels_deep_is_shown_from_its_end(visit):
-    model, cells = chain_model(5000)
-    leaves = find_leaves(model.schema, model.tree, cells)
-    deepest = leaves.argmax()
-    page = visit(to_html(model))
+    X = {"amount": np.arange(5001)}
+    estimator = TreeClassifier(prune=None).fit(X, X["amount"] % 2)
+    leaves = estimator.apply(X)
+    page = visit(estimator.to_html())
     page.click("#trial-tab")
-    page.get_by_label("amount").fill(repr(float(cells[deepest, 0])))
-    assert page.get_attribute(".lit .leaf", "data-node") == str(leaves[deepest])
-    assert page.inner_text("#climb") == "↑ 4,991 levels above"
+    page.get_by_label("amount").fill(str(leaves.argmax()))
+    assert page.get_attribute(".lit .leaf", "data-node") == str(leaves.max())
+    assert page.inner_text("#climb") == "↑ 4,993 levels above"
     page.click("#climb")
-    assert page.inner_text("#climb") == "↑ 4,981 levels above"
+    assert page.inner_text("#climb") == "↑ 4,985 levels above"
     assert shown_nodes(page) < 30

@@ -135,6 +135,12 @@ def test_a_long_list_of_categories_is_given_whole_in_a_note():
     assert picture.notes[-1].count("Town") == 3 + n_more
 
 
+def test_weighted_shares_are_called_so():
+    X, y = {"x": [1, 1, 2]}, ["a", "b", "b"]
+    assert "weighted" not in TreeClassifier(cost_matrix=[[0, 7], [1, 0]]).fit(X, y).to_svg()
+    assert "weighted" in TreeClassifier(class_weight="balanced").fit(X, y).to_svg()
+
+
 def test_branches_are_as_thick_as_their_rows():
     svg = TreeClassifier(prune=None).fit({"x": list("aaab")}, list("nnny")).to_svg()
     paths = ElementTree.fromstring(svg).findall(".//{*}path")

@@ -6,6 +6,7 @@ from pathlib import Path
 from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from hornbeam.data.dataset import Dataset
+from hornbeam.export.picture.cards import WEIGHTED_NOTE
 from hornbeam.export.picture.words import counted, score_words
 from hornbeam.export.report.content import gather
 from hornbeam.export.report.offer import MIN_ROWS
@@ -32,6 +33,7 @@ def to_html(model: Model, held_out: Dataset | None = None) -> str:
         content=gather(model, held_out),
         subtitle=" · ".join(facts),
         star_legend=LEGEND,
+        weighted_note=WEIGHTED_NOTE,
         min_rows=MIN_ROWS,
         style=(_PAGE / "style.css").read_text("utf-8"),
         script="\n".join((_PAGE / f"{name}.js").read_text("utf-8") for name in _SCRIPTS),

@@ -6,6 +6,7 @@ It uses no style sheet, script or id, so it looks the same pasted into a page or
 import math
 from collections.abc import Iterator
 from html import escape
+from itertools import chain
 from typing import NamedTuple
 
 from hornbeam.export.picture import palette
@@ -29,6 +30,7 @@ from hornbeam.model.model import Model
 _MARGIN = 24
 _MIN_WIDTH = 440
 _MAX_PROSE = 1400
+_PATH = "M# L# C# # # L#".replace("#", "%.1f,%.1f")
 _HEADING = Style(20, bold=True)
 
 
@@ -56,12 +58,12 @@ def draw(model: Model, max_depth: int | None, direction: str | None) -> Drawing:
     page.y += 16
 
     left = _MARGIN + (page.width - layout.width) / 2
-    page.parts.append(f'<g transform="translate({left:.1f} {page.y:.1f})"><g fill="none">')
-    page.parts += (_branch(branch, picture.cards[branch.child]) for branch in layout.branches)
-    page.parts.append("</g>")
-    for card, face, box, label in zip(
-        picture.cards, layout.faces, layout.cards, layout.labels, strict=True
-    ):
+    page.parts.append(f'<g transform="translate({left:.1f} {page.y:.1f})">')
+    # Parents come first, so each branch is drawn before the label and the card that cover it.
+    for index, (card, face) in enumerate(zip(picture.cards, layout.faces, strict=True)):
+        box, label = layout.boxes(index)
+        if card.children:
+            page.parts += (_branch(one, picture.cards[one.child]) for one in layout.branches(index))
         if card.branch:
             page.parts.append(_label(card, face, label))
         page.parts.append("".join(_card(card, face, box)))
@@ -120,9 +122,9 @@ class _Page:
 
 
 def _branch(branch: Branch, child: Card) -> str:
-    path = "M{} L{} C{} {} {} L{}".format(*(f"{x:.1f},{y:.1f}" for x, y in branch.points))
+    path = _PATH % tuple(chain.from_iterable(branch.points))
     colour = branch_colour(child.colour)
-    return f'<path d="{path}" stroke="{colour}" stroke-width="{branch.thickness:.1f}"/>'
+    return f'<path d="{path}" fill="none" stroke="{colour}" stroke-width="{branch.thickness:.1f}"/>'
 
 
 def _label(card: Card, face: Face, box: Box) -> str:

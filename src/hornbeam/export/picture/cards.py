@@ -20,6 +20,7 @@ _MAX_BRANCHES = 40
 BAR_SHARES = 3
 # A branch is grey unless one class has this much of it.
 CLEAR_SHARE = 1 / 3
+WEIGHTED_NOTE = "Shares and predictions are weighted; counts of rows are not."
 _FOLDED_NOTE = "A dashed box stands for the splits below it, which may predict otherwise."
 
 
@@ -54,6 +55,10 @@ def readable_depth(tree: Tree) -> int:
     return max(1, int(np.count_nonzero(ends[:_CUT_LEVELS] <= _CUT_ENDS)))
 
 
+def is_weighted(tree: Tree) -> bool:
+    return not np.allclose(tree.weight, tree.n_rows, rtol=1e-9, atol=0)
+
+
 def leaves_below(tree: Tree) -> list[int]:
     counts, parents = tree.is_leaf.astype(int).tolist(), tree.parent.tolist()
     for node in range(tree.n_nodes - 1, 0, -1):
@@ -81,7 +86,8 @@ def compose(model: Model, max_depth: int | None) -> Picture:
     scale = None
     if dealer.low < dealer.high and not dealer.classes:
         scale = number(dealer.low), number(dealer.high)
-    notes = [_FOLDED_NOTE] * (depth < tree.max_depth) + [LEGEND] * dealer.has_star + dealer.notes
+    notes = [WEIGHTED_NOTE] * is_weighted(tree) + [_FOLDED_NOTE] * (depth < tree.max_depth)
+    notes += [LEGEND] * dealer.has_star + dealer.notes
     return Picture(
         f"Predicting {target}", " · ".join(filter(None, facts)), cards, legend, scale, notes
     )

@@ -6,7 +6,7 @@ label into its child. A label shares its child's slot, so nothing can cover any 
 Positions are worked out `along` the direction of growth and `across` it, then turned to x and y.
 """
 
-from dataclasses import dataclass
+from collections.abc import Iterator
 from typing import NamedTuple
 
 from hornbeam.errors import InputError
@@ -55,25 +55,15 @@ class Branch(NamedTuple):
     points: list[Point]
 
 
-@dataclass(frozen=True)
-class Layout:
-    width: float
-    height: float
-    faces: list[Face]
-    cards: list[Box]
-    labels: list[Box]
-    branches: list[Branch]
-
-
-def lay_out(cards: list[Card], direction: str | None) -> Layout:
+def lay_out(cards: list[Card], direction: str | None) -> "Layout":
     if direction not in (None, "down", "right"):
         raise InputError(f'direction must be "down", "right" or None, not {direction!r}.')
     faces = [_face(card) for card in cards]
     if direction is not None:
-        return _Frame(cards, faces, direction == "down").layout()
-    down, right = _Frame(cards, faces, True), _Frame(cards, faces, False)
+        return Layout(cards, faces, direction == "down")
+    down, right = Layout(cards, faces, True), Layout(cards, faces, False)
     suits_slide = right.slide_scale > _WORTH_TURNING * down.slide_scale
-    return (right if suits_slide or down.width > max(_TOO_WIDE, right.width) else down).layout()
+    return right if suits_slide or down.width > max(_TOO_WIDE, right.width) else down
 
 
 def _face(card: Card) -> Face:
@@ -91,7 +81,7 @@ def _face(card: Card) -> Face:
     return Face(title, caption, folded, label, (width, height), label_size)
 
 
-class _Frame:
+class Layout:
     """The tree growing in one direction."""
 
     def __init__(self, cards: list[Card], faces: list[Face], is_down: bool) -> None:
@@ -122,23 +112,18 @@ class _Frame:
     def _point(self, across: float, along: float) -> Point:
         return (across, along) if self.is_down else (along, across)
 
-    def layout(self) -> Layout:
-        boxes, labels, branches = [], [], []
-        for box, face in enumerate(self.faces):
-            centre, start = self.centres[box], self.stops[box][2]
-            boxes.append(Box(*self._point(centre, start + self.lengths[box] / 2), *face.card_size))
-            label_middle = start - _STEM - self.label_lengths[box] / 2
-            labels.append(Box(*self._point(centre, label_middle), *face.label_size))
-            if self.cards[box].children:
-                branches += self._branches(box)
-        return Layout(self.width, self.height, self.faces, boxes, labels, branches)
+    def boxes(self, box: int) -> tuple[Box, Box]:
+        """A card, and the label of the branch that leads to it."""
+        face, centre, start = self.faces[box], self.centres[box], self.stops[box][2]
+        card = self._point(centre, start + self.lengths[box] / 2)
+        label = self._point(centre, start - _STEM - self.label_lengths[box] / 2)
+        return Box(*card, *face.card_size), Box(*label, *face.label_size)
 
-    def _branches(self, box: int) -> list[Branch]:
-        """They leave the parent side by side, each as thick as its share of the rows."""
+    def branches(self, box: int) -> Iterator[Branch]:
+        """They leave a card side by side, each as thick as its share of the rows."""
         children = self.cards[box].children
         flows = [self.cards[child].flow * _THICKEST for child in children]
         edge = self.centres[box] - sum(flows) / 2
-        branches = []
         for child, flow in zip(children, flows, strict=True):
             band_start, band_end, start = self.stops[child]
             source, target, middle = (
@@ -154,6 +139,6 @@ class _Frame:
                 (target, band_end),
                 (target, start),
             ]
-            branches.append(Branch(child, max(flow, _THINNEST), [self._point(*p) for p in points]))
+            turned = points if self.is_down else [(x, y) for y, x in points]
+            yield Branch(child, max(flow, _THINNEST), turned)
             edge += flow
-        return branches

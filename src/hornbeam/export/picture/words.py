@@ -9,7 +9,7 @@ from hornbeam.tree.schema import Schema, Target
 from hornbeam.tree.wording import describe, format_value, percent, printable
 
 # A longer list of categories does not fit on a branch.
-_BRANCH_LETTERS = 110
+_BRANCH_LETTERS = 80
 BRANCH_CATEGORIES = 3
 LISTED_CATEGORIES = 150
 

@@ -8,7 +8,7 @@ import numpy as np
 
 from hornbeam.data.dataset import Dataset
 from hornbeam.export.picture import palette
-from hornbeam.export.picture.cards import BAR_SHARES, CLEAR_SHARE
+from hornbeam.export.picture.cards import BAR_SHARES, CLEAR_SHARE, is_weighted
 from hornbeam.export.picture.words import (
     BRANCH_CATEGORIES,
     LISTED_CATEGORIES,
@@ -56,7 +56,8 @@ def gather(model: Model, held_out: Dataset | None) -> Record:
         "target": printable(schema.target.name),
         "classes": None if schema.is_regression else class_names(schema.target),
         "columns": _columns(schema, tree, nodes["codes"]),
-        "isWeighted": not np.array_equal(tree.weight, tree.n_rows),
+        "isWeighted": is_weighted(tree),
+        "isConstrained": any(model.settings.get("monotonic_cst") or ()),
         "errorName": error_name,
         "nodes": nodes,
         "sizes": _sizes(offer, error_name, tally),

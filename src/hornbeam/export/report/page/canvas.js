@@ -6,7 +6,7 @@ const FIRST_ENDS = 24;
 const FIRST_LEVELS = 8;
 const MOST_ENDS = 500;
 const BRANCHES_AT_ONCE = 12;
-const LEVELS_AT_ONCE = 10;
+const LEVELS_AT_ONCE = 8;
 const NEUTRAL = "#8b96a3";
 
 const view = {
@@ -59,7 +59,9 @@ function nodeCard(node) {
 }
 
 function nodeBox(node) {
-  const label = node ? html("div", { class: "label", title: nodes.clause[node] }, nodes.label[node]) : null;
+  // A star must not be left on a line of its own.
+  const words = nodes.label[node].replace(/ \*$/, "\u00a0*");
+  const label = node ? html("div", { class: "label", title: nodes.clause[node] }, words) : null;
   const isMuddled = classes && isSplit(node) && sureness(node) < nodes.clearShare;
   const colour = isMuddled ? NEUTRAL : colourOf(node);
   return { node, label, card: nodeCard(node), rows: nodes.rows[node], colour, children: [] };

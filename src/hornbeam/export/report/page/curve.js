@@ -49,8 +49,11 @@ function drawCurve() {
   const entry = picked.entry ?? sizes.fitted;
   for (const [key, , colour] of CURVES) {
     chart.add(svg("polyline", { points: points(sizes[key]).join(" "), stroke: colour }));
-    if (!Number.isFinite(sizes[key][entry])) continue;
-    chart.add(svg("circle", { cx: x(sizes.leaves[entry]), cy: y(sizes[key][entry]), r: 4, fill: colour }));
+    const dot = (at) =>
+      svg("circle", { cx: x(sizes.leaves[at]), cy: y(sizes[key][at]), r: at === entry ? 4.5 : 2.8, fill: colour });
+    // While they are few, the dots show which sizes exist.
+    const dotted = sizes.leaves.length <= 40 ? range(0, sizes.leaves.length) : [entry];
+    chart.add(dotted.filter((at) => Number.isFinite(sizes[key][at])).map(dot));
   }
   const figure = (key) => (sizes.measure === "misclassification" ? percent(sizes[key][entry], 1) : number(sizes[key][entry]));
   show(byId("curve-key"), CURVES.map(([key, name, colour]) =>

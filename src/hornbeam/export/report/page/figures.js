@@ -5,7 +5,10 @@ const MATRIX_CLASSES = 30;
 
 const showsHeldOut = () => byId("source")?.value === "heldOut";
 const sourceWords = () =>
-  showsHeldOut() ? "Held-out rows." : `${trainingName} rows, which flatter the tree.`;
+  showsHeldOut()
+    ? "Held-out rows."
+    : `${trainingName} rows, which flatter the tree.` +
+      (content.isConstrained ? " Training figures are approximate where a monotonic constraint moved a prediction." : "");
 
 function drawSummary() {
   const figures = [
@@ -80,5 +83,5 @@ function drawConfusion() {
 on("pick", drawSummary);
 on("pick", drawImportances);
 if (classes) on("redraw", drawConfusion);
-byId("errors-panel").classList.toggle("wide", classes?.length > 5);
+byId("errors-panel").classList.toggle("wide", classes !== null && (classes.length > 5 || classes.join("").length > 45));
 byId("source")?.addEventListener("change", () => announce("redraw"));
