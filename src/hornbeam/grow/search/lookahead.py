@@ -53,11 +53,13 @@ class Lookahead:
 
     def run(self) -> Plan:
         task, root = self.task, self.root
+        if self.clock.is_up():
+            return ONE_LEAF
         rollouts = Rollouts(self.problem, root)
         best = trim(task, root, rollouts.extend(ONE_LEAF, [_rollout_depth(root)]))
         for _ in range(1 if root.is_full else _SWEEPS):
             plan = rework(task, root, best.plan, self._revise)
-            if not root.is_full:
+            if not (root.is_full or self.clock.is_up()):
                 # Leaves may now be of more use in another branch.
                 room = [min(root.depth - depth, _EXTRA_DEPTH) for depth in _leaf_depths(plan)]
                 plan = rollouts.extend(plan, room)

@@ -9,6 +9,7 @@ from hornbeam.data.sorting import sort_columns
 from hornbeam.grow.settings import Settings
 from hornbeam.grow.workspace import Workspace
 from hornbeam.kernels.compiling import Floats
+from hornbeam.kernels.groups import MAX_EXHAUSTIVE
 from hornbeam.kernels.layout import BY_SUBSET, TIE, Entries
 from hornbeam.kernels.search import layout
 from hornbeam.kernels.search.layout import MAX_CATEGORIES, Task
@@ -41,7 +42,8 @@ def make_problem(table: Dataset, settings: Settings, space: Workspace) -> Proble
     by_subset, columns = space.columns["method"] == BY_SUBSET, list(table.schema.columns)
     for index in np.flatnonzero(by_subset):
         if len(columns[index].categories) > MAX_CATEGORIES:
-            is_guarded = bool(space.columns["chance"][index])
+            is_many = len(columns[index].categories) > MAX_EXHAUSTIVE
+            is_guarded = is_many and bool(space.columns["chance"][index])
             _order_categories(values[index], target, weight, len(classes or ()), is_guarded)
             space.entries[index] = sort_columns(values[index, :, None], 1)[0]
             by_subset[index], columns[index] = False, Column(columns[index].name)
