@@ -82,7 +82,7 @@ def route(task: Task, rows: Entries, plan: Plan) -> Routed:
     """Sends the rows of one column's entries down a plan."""
     sums = np.zeros((len(plan), AMOUNTS + task.n_amounts))
     routed = Routed(subtree_ends(plan), np.empty(len(rows), np.int32), sums)
-    sum_nodes(task, rows, plan, *routed)
+    sum_nodes(task, rows, plan, *routed, np.empty((2, len(rows)), np.int32))
     return routed
 
 

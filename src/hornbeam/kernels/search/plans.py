@@ -2,7 +2,7 @@
 
 import math
 
-from hornbeam.kernels.compiling import Floats, Ints, inlined, kernel
+from hornbeam.kernels.compiling import Floats, Ints, inlined, kernel, unsigned
 from hornbeam.kernels.layout import EXHAUSTED, SHIFT, Entries, Record, Records
 from hornbeam.kernels.partitioning import select_rows
 from hornbeam.kernels.search.layout import (
@@ -98,15 +98,35 @@ def link_nodes(plan: Records, ends: Ints) -> None:
 
 @kernel
 def sum_nodes(
-    task: Task, rows: Entries, plan: Records, ends: Ints, leaf_of: Ints, sums: Floats
+    task: Task, rows: Entries, plan: Records, ends: Ints, leaf_of: Ints, sums: Floats, lists: Ints
 ) -> None:
-    """Sends some entries down a plan. Notes the leaf of each, and adds up every node's sums."""
+    """Sends some entries down a plan. Notes the leaf of each, and adds up every node's sums.
+
+    Rows are parted node by node, which needs no branches. A node's rows follow those of the leaves
+    before it in `lists[0]`, and their count is put in its sums ahead of time.
+    """
+    listed, spill, start = lists[0], lists[1], 0
     for i in range(len(rows)):
-        node, position = 0, rows[i] >> SHIFT
-        while plan[node].column >= 0:
-            node = node + 1 if goes_left(task, plan[node], position) else ends[node + 1]
-        leaf_of[i] = node
-        add_row(task, position, sums[node])
+        listed[i] = i
+    sums[0, COUNT] = len(rows)
+    for node in range(len(plan)):
+        split, own = plan[node], listed[start : start + int(sums[node, COUNT])]
+        if split.column < 0:
+            sums[node, COUNT] = 0
+            for i in own:
+                leaf_of[unsigned(i)] = node
+            start += len(own)
+            continue
+        n_left, n_right = unsigned(0), unsigned(0)
+        for i in own:
+            is_left = goes_left(task, split, unsigned(rows[unsigned(i)] >> SHIFT))
+            own[n_left] = spill[n_right] = i
+            n_left, n_right = n_left + unsigned(is_left), n_right + unsigned(not is_left)
+        for place in range(n_right):
+            own[unsigned(n_left + place)] = spill[place]
+        sums[node + 1, COUNT], sums[ends[node + 1], COUNT] = n_left, n_right
+    for i in range(len(rows)):
+        add_row(task, unsigned(rows[i] >> SHIFT), sums[leaf_of[i]])
     for node in range(len(plan) - 1, -1, -1):
         if plan[node].column >= 0:
             for place in range(sums.shape[1]):

@@ -114,6 +114,18 @@ def _scan_two_classes(task: Task, entries: Entries, n_present: int, tables: Tabl
 
 
 @inlined
+def _scan_two_class_subsets(task: Task, entries: Entries, tables: Tables) -> Lanes:
+    """Each category goes to the side of its own commoner class."""
+    running = score = _spread(0.0)
+    for entry in entries:
+        if entry & NEW:
+            score, running = score + larger(running, 0.0 - running), _spread(0.0)
+        position = unsigned(entry >> SHIFT)
+        running = _plus(running, tables.lanes_of[position], task.amount[position])
+    return score + larger(running, 0.0 - running)
+
+
+@inlined
 def _scan_classes(task: Task, entries: Entries, turn: int, tables: Tables) -> Lanes:
     """Takes constant time for each row, however many classes there are.
 
@@ -221,9 +233,12 @@ def cost_stumps(task: Task, part: Entries, tables: Tables) -> None:
         if entries[0] & MISSING:
             continue
         n_present = count_present(entries)
-        if task.by_subset[column]:
+        is_plain = task.loss == TWO_CLASSES and not task.has_size_limits
+        if task.by_subset[column] and is_plain:
+            relaxed = larger(relaxed, _scan_two_class_subsets(task, entries, tables))
+        elif task.by_subset[column]:
             best, relaxed = _scan_subsets(task, entries, tables, best, relaxed)
-        elif task.loss == TWO_CLASSES and not task.has_size_limits:
+        elif is_plain:
             relaxed = larger(relaxed, _scan_two_classes(task, entries, n_present, tables))
         else:
             # Missing cells last, and then first.
