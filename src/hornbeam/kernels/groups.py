@@ -22,8 +22,11 @@ _LEFT, _TOTAL, _AXIS, _NEXT_AXIS = range(4)
 
 
 @step
-def order_by_key(groups: Groups, n_groups: int) -> int:
-    """A stable merge sort of the groups' indices. Returns the row of `order` that it ends in."""
+def order_by_key(groups: Groups, n_groups: int, slack: float) -> int:
+    """A stable merge sort of the groups' indices, in which keys within `slack` are equal.
+
+    Returns the row of `order` that it ends in.
+    """
     source, merged, key = groups.order[0, :n_groups], groups.order[1, :n_groups], groups.key
     for group in range(n_groups):
         source[group] = group
@@ -33,7 +36,7 @@ def order_by_key(groups: Groups, n_groups: int) -> int:
             middle, high = min(low + width, n_groups), min(low + 2 * width, n_groups)
             a, b = low, middle
             for out in range(low, high):
-                takes_b = a == middle or (b < high and key[source[b]] < key[source[a]])
+                takes_b = a == middle or (b < high and key[source[b]] < key[source[a]] - slack)
                 merged[out] = source[b if takes_b else a]
                 a, b = a + (not takes_b), b + takes_b
         source, merged = merged, source
@@ -110,7 +113,11 @@ def _best_prefix(
 ) -> tuple[float, bool]:
     """Keeps the best prefix in order of key if it beats `best`. Also says whether a prefix that
     was not allowed might have done better."""
-    order = groups.order[order_by_key(groups, n_groups)]
+    largest = 0.0
+    for key in groups.key[:n_groups]:
+        largest = max(largest, abs(key))
+    # Else the order in which rows were added would order the groups that have the same mean.
+    order = groups.order[order_by_key(groups, n_groups, 1e-12 * largest)]
     _clear(groups.sides[_LEFT])
     n_rows, weight, best_length, best_refused = 0, 0.0, 0, NO_GAIN
     for i in range(n_groups - 1):

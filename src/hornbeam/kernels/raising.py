@@ -20,6 +20,7 @@ _MARGIN = 0.1 + 1e-6
 # Columns of `Edits.links`. FIRST_CHILD, SAW_MISSING and OWNER concern tests, the rest slots.
 TEST, FIRST_CHILD, NEXT_SIBLING, OWNER, FIRST_ROW, N_ROWS, STATE, SAW_MISSING = range(8)
 _SETTLED, _CHANGED, _TRIED = range(3)
+KEEP, CUT, RAISE = range(3)
 # Columns of `Edits.routes`.
 KEY, CHILD, TAKEN = range(3)
 
@@ -175,14 +176,45 @@ def _errors_if_raised(job: Job, edits: Edits, branch: int, n_moved: int) -> floa
     return float(errors)
 
 
-@kernel
-def prune_and_raise(job: Job, edits: Edits, known_routes: Longs, may_raise: bool) -> bool:
-    """Prunes from the leaves up. Returns False if `edits` has too few slots or routes."""
-    links, counts, stack = edits.links, edits.counts, edits.stack
+@step
+def _add_routes(edits: Edits, known_routes: Longs) -> None:
     for index in range(len(known_routes)):
         entry = _find_route(edits.routes, known_routes[index, KEY])
         edits.routes[entry, KEY] = known_routes[index, KEY]
         edits.routes[entry, CHILD] = known_routes[index, CHILD]
+
+
+@step
+def verdict(as_leaf: float, as_split: float, as_raised: float) -> int:
+    if as_leaf <= min(as_split, as_raised) + _MARGIN:
+        return CUT
+    return RAISE if as_raised <= as_split + _MARGIN else KEEP
+
+
+@kernel
+def estimate_errors(counts: Floats, costs: Floats, errors: Floats) -> None:
+    for slot in range(len(counts)):
+        errors[slot] = _estimate(counts, slot, costs)
+
+
+@kernel
+def send_rows(
+    job: Job, edits: Edits, known_routes: Longs, rows: Longs, slots: Longs, for_good: bool
+) -> bool:
+    """Moves each slot down to the leaf that its row reaches. Returns False when out of room."""
+    _add_routes(edits, known_routes)
+    for index in range(len(rows)):
+        slots[index] = _send(job, edits, slots[index], rows[index], for_good)
+        if slots[index] < 0:
+            return False
+    return True
+
+
+@kernel
+def prune_and_raise(job: Job, edits: Edits, known_routes: Longs, may_raise: bool) -> bool:
+    """Prunes from the leaves up. Returns False if `edits` has too few slots or routes."""
+    links, counts, stack = edits.links, edits.counts, edits.stack
+    _add_routes(edits, known_routes)
     stack[0], height = 0, 1
     for row in range(len(job.target)):
         if _send(job, edits, stack[0], row, height > 0) < 0:
@@ -213,13 +245,13 @@ def prune_and_raise(job: Job, edits: Edits, known_routes: Longs, may_raise: bool
                 return False
         if test < 0:
             as_split = as_leaf
-        elif as_leaf <= min(as_split, as_raised) + _MARGIN:
+        elif verdict(as_leaf, as_split, as_raised) == CUT:
             n_moved = _gather_rows(edits, slot, links[0, OWNER])
             for index in range(n_moved):
                 edits.next_row[edits.moved[index]] = links[slot, FIRST_ROW]
                 links[slot, FIRST_ROW] = edits.moved[index]
             links[slot, TEST], as_split = -1, as_leaf
-        elif as_raised <= as_split + _MARGIN:
+        elif verdict(as_leaf, as_split, as_raised) == RAISE:
             for index in range(n_moved):
                 _send(job, edits, largest, edits.moved[index], may_raise)
             links[slot, TEST] = links[largest, TEST]

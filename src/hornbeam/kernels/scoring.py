@@ -211,7 +211,7 @@ def _best_subset_of_medians(
     for subset in range(1, 1 << (n_groups - 1) if is_few else 2):
         for group in range(n_groups if is_few else 0):
             groups.key[group] = subset >> group & 1
-        order = groups.order[order_by_key(groups, n_groups), :n_groups]
+        order = groups.order[order_by_key(groups, n_groups, 0.0), :n_groups]
         filled = 0
         for group in order:
             for i in range(groups.n_rows[group]):

@@ -1,5 +1,8 @@
 """C4.5's pruning, which judges each leaf by an upper confidence limit on its errors."""
 
+from collections.abc import Callable
+from typing import NamedTuple
+
 import numpy as np
 
 from hornbeam.data.dataset import Dataset
@@ -9,8 +12,19 @@ from hornbeam.kernels.finishing import find_heaviest_branches
 from hornbeam.kernels.pruning import mark_reduced_error
 from hornbeam.kernels.raising import CHILD, KEY, N_ROWS, OWNER, SAW_MISSING, TAKEN, TEST
 from hornbeam.prune.cost_complexity import node_risks
+from hornbeam.tree.grafting import ranges
 from hornbeam.tree.nodes import LEAF, Tree
 from hornbeam.tree.shares import entropy, gini, predicted_labels
+
+
+class Terms(NamedTuple):
+    """What is the same for every part of a tree that is being pruned."""
+
+    criterion: str
+    costs: Floats  # see `scaled_costs`
+    unit: float  # the weight that counts as one row
+    branch_per_category: bool
+    may_raise: bool
 
 
 def prune_pessimistic(
@@ -25,15 +39,45 @@ def prune_pessimistic(
     """Prunes a tree that was grown on exactly the rows of `data`."""
     if data.weight is not None and not data.weight.all():
         data = data.take(data.weight > 0)
-    mistakes = 1 - np.eye(tree.value.shape[1])
-    # Scaled so that the average mistake counts as one error.
-    scaled = mistakes if costs is None else costs * (mistakes.sum() / (costs * mistakes).sum())
-    tree = _collapse(tree, scaled)
+    scaled = scaled_costs(costs, tree.value.shape[1])
+    tree = collapse(tree, scaled)
     if tree.n_nodes == 1:
         return tree
-    weight = np.ones(data.n_rows) if data.weight is None else np.array(data.weight)
     # Confidence comes from numbers of rows. Whole weights are that; others are only relative.
-    unit = 1.0 if (weight == np.rint(weight)).all() else float(weight.mean())
+    unit = 1.0 if data.weight is None or are_whole(data.weight) else float(data.weight.mean())
+    return prune_rows(data, tree, Terms(criterion, scaled, unit, branch_per_category, may_raise))
+
+
+def scaled_costs(costs: Floats | None, n_classes: int) -> Floats:
+    """Scaled so that the average mistake counts as one error."""
+    mistakes = 1 - np.eye(n_classes)
+    scaled = mistakes if costs is None else costs * (mistakes.sum() / (costs * mistakes).sum())
+    return np.ascontiguousarray(scaled)
+
+
+def are_whole(weight: Floats) -> bool:
+    return bool((weight == np.rint(weight)).all())
+
+
+def prune_rows(data: Dataset, tree: Tree, terms: Terms, is_final: bool = True) -> Tree:
+    """See `rebuild` for `is_final`."""
+
+    def prune(job: raising.Job, edits: raising.Edits, routes: Longs) -> bool:
+        return raising.prune_and_raise(job, edits, routes, terms.may_raise)
+
+    edits = edited(tree, data, terms, prune)
+    if not terms.may_raise:
+        return tree.pruned(edits.links[: tree.n_nodes, TEST] < 0)
+    return rebuild(tree, edits, terms, is_final)[0]
+
+
+def edited(
+    tree: Tree,
+    data: Dataset,
+    terms: Terms,
+    edit: Callable[[raising.Job, raising.Edits, Longs], bool],
+) -> raising.Edits:
+    """Calls `edit` on ever roomier edits, until it has room enough to succeed."""
     columns, column = np.unique(np.maximum(tree.column, 0), return_inverse=True)
     job = raising.Job(
         column.astype(np.int32),
@@ -43,26 +87,26 @@ def prune_pessimistic(
         tree.unseen_branch,
         np.ascontiguousarray(data.cells[:, columns], np.float64),
         np.array(data.target, np.int32),
-        weight / unit,
-        np.ascontiguousarray(scaled),
-        branch_per_category,
+        np.ones(data.n_rows) if data.weight is None else data.weight / terms.unit,
+        terms.costs,
+        terms.branch_per_category,
     )
+    routes = known_routes(tree)
+    room = 2 * len(routes) + 16
+    while not edit(job, edits := blank_edits(tree, data.n_rows, len(routes), room), routes):
+        room *= 4
+    return edits
+
+
+def known_routes(tree: Tree) -> Longs:
+    """The key and the child of each."""
     owner = np.repeat(np.arange(tree.n_nodes), np.diff(tree.route_start))
-    routes = np.column_stack(
+    return np.column_stack(
         (owner << 32 | tree.route_code, tree.first_child[owner] + tree.route_branch)
     )
-    room = 2 * len(routes) + 16
-    while True:
-        edits = _blank_edits(tree, data.n_rows, len(routes), room)
-        if raising.prune_and_raise(job, edits, routes, may_raise):
-            break
-        room *= 4
-    if not may_raise:
-        return tree.pruned(edits.links[: tree.n_nodes, TEST] < 0)
-    return _rebuild(tree, edits, unit, criterion, scaled)
 
 
-def _collapse(tree: Tree, costs: Floats) -> Tree:
+def collapse(tree: Tree, costs: Floats) -> Tree:
     """Drops the subtrees that do no better than a leaf even on the training rows."""
     risks, cut = node_risks(tree, costs), np.zeros(tree.n_nodes, np.bool_)
     mark_reduced_error(
@@ -71,7 +115,7 @@ def _collapse(tree: Tree, costs: Floats) -> Tree:
     return tree.pruned(cut)
 
 
-def _blank_edits(tree: Tree, n_rows: int, n_routes: int, room: int) -> raising.Edits:
+def blank_edits(tree: Tree, n_rows: int, n_routes: int, room: int) -> raising.Edits:
     n_nodes, n_slots = tree.n_nodes, tree.n_nodes + room
     links = np.full((n_slots, 8), -1, np.int32)
     links[:, [N_ROWS, raising.STATE, SAW_MISSING]] = 0
@@ -107,18 +151,15 @@ def _breadth_first(edits: raising.Edits, routes: Longs, n_nodes: int) -> tuple[L
     levels = [np.zeros(1, np.int64)]
     while len(levels[-1]):
         tests = links[levels[-1], TEST]
-        levels.append(children[_ranges(start[tests], count[tests])])
+        levels.append(children[ranges(start[tests], count[tests])])
     slots = np.concatenate(levels)
     return slots, count[links[slots, TEST]]
 
 
-def _ranges(starts: Longs, lengths: Longs) -> Longs:
-    """The concatenation of range(start, start + length)."""
-    offsets: Longs = np.repeat(starts - np.cumsum(lengths) + lengths, lengths)
-    return offsets + np.arange(len(offsets))
-
-
-def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, costs: Floats) -> Tree:
+def rebuild(
+    tree: Tree, edits: raising.Edits, terms: Terms, is_final: bool = True
+) -> tuple[Tree, Longs]:
+    """The edited tree, and each node's slot. Until final, default branches stay as they were."""
     routes = edits.routes[edits.routes[:, TAKEN] > 0]
     routes = routes[np.argsort(routes[:, KEY])]
     slots, n_children = _breadth_first(edits, routes, tree.n_nodes)
@@ -134,14 +175,16 @@ def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, cost
     branch_of_slot[slots[1:]] = np.arange(1, len(slots)) - first_child[parent]
     heaviest = np.empty(len(slots), np.int32)
     find_heaviest_branches(n_children.astype(np.int32), total, heaviest)
-    learnt = splits & (edits.links[test, SAW_MISSING] > 0)
+    if not is_final:
+        heaviest[splits] = branch_of_slot[(tree.first_child + tree.unseen_branch)[test[splits]]]
+    learnt = splits & ((edits.links[test, SAW_MISSING] > 0) | (not is_final))
     missing_branch = heaviest.copy()
     missing_branch[learnt] = branch_of_slot[(tree.first_child + tree.missing_branch)[test[learnt]]]
 
     route_count = np.bincount(routes[:, KEY] >> 32, minlength=tree.n_nodes + 1)
-    routes = routes[_ranges((np.cumsum(route_count) - route_count)[test], route_count[test])]
+    routes = routes[ranges((np.cumsum(route_count) - route_count)[test], route_count[test])]
     has_same_rows = splits & (tree.n_rows[test] == n_rows)
-    return Tree(
+    rebuilt = Tree(
         column=np.where(splits, tree.column[test], np.int32(LEAF)),
         threshold=np.where(splits, tree.threshold[test], np.nan),
         n_children=n_children.astype(np.int32),
@@ -151,10 +194,11 @@ def _rebuild(tree: Tree, edits: raising.Edits, unit: float, criterion: str, cost
         route_code=(routes[:, KEY] & 0xFFFFFFFF).astype(np.int32),
         route_branch=branch_of_slot[routes[:, CHILD]],
         n_rows=n_rows,
-        weight=total * unit,
-        impurity=gini(value) if criterion == "gini" else entropy(value),
+        weight=total * terms.unit,
+        impurity=gini(value) if terms.criterion == "gini" else entropy(value),
         value=value,
-        label=predicted_labels(value, costs),
+        label=predicted_labels(value, terms.costs),
         rival_row=np.where(has_same_rows, tree.rival_row[test], np.int32(-1)),
         rivals=tree.rivals,
     )
+    return rebuilt, slots

@@ -34,8 +34,14 @@ def reduced_error_cut(
         node_losses(tree, loss or Loss(), nodes, target, weight, passing=passing)[:, LOSS].copy()
         for passing in (True, False)
     )
-    cut = np.zeros(tree.n_nodes, np.bool_)
-    best_first, best_below = order == "best_first", np.zeros(tree.n_nodes)
+    return cut_by_losses(tree, as_leaf, stopping, order == "best_first", prune_ties)
+
+
+def cut_by_losses(
+    tree: Tree, as_leaf: Floats, stopping: Floats, best_first: bool = False, prune_ties: bool = True
+) -> Flags:
+    """From each node's loss as a leaf, and the loss of the rows that stop at it."""
+    cut, best_below = np.zeros(tree.n_nodes, np.bool_), np.zeros(tree.n_nodes)
     mark_reduced_error(
         tree.parent, as_leaf, stopping, best_first, bool(prune_ties), best_below, cut
     )

@@ -19,7 +19,7 @@ from hornbeam.prune.cost_complexity import (
     node_risks,
 )
 from hornbeam.prune.losses import BALANCED_BRIER, BRIER, LOSS, LOSS_SQUARED, Loss
-from hornbeam.train.judging import HeldOut, Trial
+from hornbeam.train.judging import Judge, Trial
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.shares import entropy
 
@@ -35,16 +35,25 @@ _BELL = np.exp(-0.5 * (np.arange(-_REACH, _REACH + 1) * _STEP / _SPREAD) ** 2)
 _ROWS_TO_PRUNE, _ROWS_TO_PRUNE_ALL = 20, 50
 
 
+def sizing_risks(tree: Tree, loss: Loss) -> Floats:
+    if not loss.with_ranking:
+        return node_risks(tree, loss.costs)
+    wrong = 1 - tree.value[np.arange(tree.n_nodes), tree.label]
+    per_weight = wrong + _ENTROPY_IN_RISK * entropy(tree.value)
+    return np.asarray(per_weight * (tree.weight / tree.weight[0]))
+
+
 class Chooser:
     """Gathers how the folds' trees do at every alpha, and picks the grown tree's size."""
 
     def __init__(self, grown: Tree, loss: Loss) -> None:
         self._grown, self._loss = grown, loss
-        self._sizes = SizeTable(grown, *nested_trees(grown, self._risks(grown)))
+        self._sizes = SizeTable(grown, *nested_trees(grown, sizing_risks(grown, loss)))
         alpha = self._sizes.alpha
         low, high = np.log(alpha[[1, -1]]) if len(alpha) > 1 else (0.0, 0.0)
-        steps = np.arange(-_REACH, math.ceil((high - low) / _STEP) + _REACH) + 0.5
-        self._grid = np.exp(low + steps * _STEP)
+        # Counted from the top, the steps stay put if a huge tree's weakest links are dropped early.
+        steps = np.arange(math.floor((low - high) / _STEP) - _REACH, _REACH) + 0.5
+        self._grid = np.exp(high + steps * _STEP)
         # An entry of the table is best over a range of alphas, for which their middle stands.
         middles = np.append(np.sqrt(alpha[:-1]) * np.sqrt(alpha[1:]), np.inf)
         self._alphas = np.sort(np.concatenate((self._grid, middles)))
@@ -53,11 +62,11 @@ class Chooser:
         self._weight, self._n_rows = 0.0, 0.0
         self._repeats: dict[int, list[Trial]] = defaultdict(list)
 
-    def add(self, tree: Tree, held: HeldOut, repeat: int = 0) -> None:
+    def add(self, tree: Tree, held: Judge, repeat: int = 0) -> None:
         """Judges a tree, at every alpha, on rows that it was not grown on."""
         # A tree on fewer rows needs a higher alpha to hold off the same share of noise.
         scale = math.sqrt(self._grown.weight[0] / tree.weight[0])
-        levels = collapse_levels(tree, self._risks(tree)) / scale
+        levels = collapse_levels(tree, sizing_risks(tree, self._loss)) / scale
         sums = losses_by_alpha(tree, levels, held.losses(tree, self._loss), self._alphas)
         self._entry_sums += sums[: LOSS_SQUARED + 1].take(self._at_entries, axis=1)
         self._repeats[repeat].append(held.trial_of(sums.take(self._at_grid, axis=1)))
@@ -88,13 +97,6 @@ class Chooser:
             for trial in folds if len(folds) > 1 else []:
                 trials.append(trial._replace(sums=trial.sums[:, self._choose(total - trial.sums)]))
         return trials
-
-    def _risks(self, tree: Tree) -> Floats:
-        if not self._loss.with_ranking:
-            return node_risks(tree, self._loss.costs)
-        wrong = 1 - tree.value[np.arange(tree.n_nodes), tree.label]
-        per_weight = wrong + _ENTROPY_IN_RISK * entropy(tree.value)
-        return np.asarray(per_weight * (tree.weight / tree.weight[0]))
 
     def _choose(self, sums: Floats) -> int:
         """The place in the grid of the best alpha."""

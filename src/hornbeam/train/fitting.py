@@ -11,19 +11,19 @@ from hornbeam.errors import InputError
 from hornbeam.grow.algorithms import ALGORITHMS
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.settings import Settings
-from hornbeam.kernels.compiling import Flags, Floats
+from hornbeam.kernels.compiling import Floats
 from hornbeam.model.model import Model, Score
 from hornbeam.model.sizes import SizeTable
 from hornbeam.prune import cost_complexity
 from hornbeam.prune.losses import Loss
-from hornbeam.prune.pessimistic import prune_pessimistic
 from hornbeam.train.choosing import Chooser
 from hornbeam.train.defaults import tuned_defaults
-from hornbeam.train.folds import Fold, checked_groups, deal_folds, make_folds
+from hornbeam.train.folds import Fold, checked_groups
 from hornbeam.train.judging import HeldOut, choose_loss, summarise
 from hornbeam.train.learner import BY_VALIDATION, Learner, Progress, make_learner, with_proof
 from hornbeam.train.record import record_settings
 from hornbeam.train.resizing import check_validation, sizes_of
+from hornbeam.train.rows import Rows, RowsInMemory
 from hornbeam.tree.nodes import Tree
 
 # Reduced-error pruning holds out one part in so many.
@@ -41,19 +41,35 @@ def train(
 ) -> Model:
     """Fits a model. With `score`, `cv` or `groups` it is cross-validated whatever its pruner."""
     resolved, weighted = resolve(settings, data)
-    factors = None if settings.class_weight is None else _class_factors(data, weighted)
+    factors = None if settings.class_weight is None else class_factors(data, weighted)
+    groups = None if groups is None else checked_groups(groups, data.n_rows)
+    rows = RowsInMemory(weighted, data.weight, groups, resolved.n_jobs)
+    has_folds = resolved.cv is not None or groups is not None
+    return train_rows(rows, settings, resolved, factors, validation, has_folds, score, progress)
+
+
+def train_rows(
+    rows: Rows,
+    settings: Settings,
+    resolved: Settings,
+    factors: Floats | None,
+    validation: Dataset | None,
+    has_folds: bool,
+    score: bool,
+    progress: Progress,
+) -> Model:
+    """`factors` are the weights of the classes. `has_folds` says that the user asked for folds."""
+    schema = rows.schema
     record = record_settings(settings, resolved, factors)
     pruner = ALGORITHMS[resolved.algorithm].pruner if resolved.prune == "auto" else resolved.prune
     if resolved.ccp_alpha is not None:
         pruner = "ccp_alpha"
     if pruner == "cv":
-        n_rows = data.n_rows if weighted.weight is None else int(np.count_nonzero(weighted.weight))
-        tuned = tuned_defaults(settings, data.schema.is_regression, n_rows)
+        tuned = tuned_defaults(settings, schema.is_regression, rows.count())
         resolved, record = replace(resolved, **tuned), record | tuned
-    has_folds = resolved.cv is not None or groups is not None
     if pruner is None and validation is None and not (score or has_folds):
-        learner = make_learner(weighted, resolved, progress)
-        return with_proof(Model(data.schema, learner.grow(), record), learner)
+        learner = rows.learner(resolved, progress, None)
+        return with_proof(Model(schema, learner.grow(), record), learner)
 
     if validation is not None and pruner not in ("cv", "reduced_error"):
         raise InputError(
@@ -62,20 +78,18 @@ def train(
         )
     if validation is not None and has_folds:
         raise InputError("Validation rows (X_val and y_val) take the place of cv and groups.")
-    fit = _Fit(
-        resolved,
-        pruner,
-        make_learner(weighted, resolved, progress),
-        HeldOut(weighted, data.weight, resolved.n_jobs),
-        None if validation is None else _weigh(validation, factors, resolved),
-        None if groups is None else checked_groups(groups, data.n_rows),
-    )
+    sizing = None
+    if pruner in ("cv", "ccp_alpha"):
+        costs = resolved.cost_matrix
+        sizing = choose_loss(schema.is_regression, resolved.criterion, costs, pruner == "cv")
+    held = None if validation is None else _weigh(validation, factors, resolved)
+    fit = _Fit(resolved, pruner, rows.learner(resolved, progress, sizing), rows, held)
     if pruner == "cv":
         tree, sizes, estimate = fit.choose_size()
     else:
-        folds = make_folds(weighted, resolved, fit.groups) if score or has_folds else []
+        folds = rows.folds(resolved) if score or has_folds else []
         tree, sizes, estimate = fit.grow_and_prune(folds)
-    return with_proof(Model(data.schema, tree, record, sizes, estimate), fit.learner)
+    return with_proof(Model(schema, tree, record, sizes, estimate), fit.learner)
 
 
 def pruning_path(data: Dataset, settings: Settings) -> tuple[Floats, Floats]:
@@ -99,32 +113,30 @@ class _Fit:
     settings: Settings
     pruner: str | None
     learner: Learner
-    rows: HeldOut
+    rows: Rows
     validation: HeldOut | None
-    groups: Any
 
     def choose_size(self) -> tuple[Tree, SizeTable | None, Score | None]:
         """Cost-complexity pruning, at the level that does best on held-out rows."""
-        data, loss = self.rows.data, self._loss(ranking=True)
-        folds = [] if self.validation else make_folds(data, self.settings, self.groups)
+        loss = self._loss(ranking=True)
+        folds = [] if self.validation else self.rows.folds(self.settings)
         trees = self.learner.grow_each([None, *(fold.grown_on for fold in folds)])
         grown = next(trees)
         chooser = Chooser(grown, loss)
         # A lone set of held-out rows is halved, so that each half is scored at the other's level.
-        for part in self.validation.halves() if self.validation else []:
-            chooser.add(grown, part)
+        for half in self.validation.halves() if self.validation else []:
+            chooser.add(grown, half)
         for fold, tree in zip(folds, trees, strict=True):
-            held = self.rows.take(fold.tested_on)
+            held = self.rows.held_out(fold.tested_on)
             for part in held.halves() if len(folds) == 1 else [held]:
                 chooser.add(tree, part, fold.repeat)
         method = BY_VALIDATION if self.validation else _describe(folds)
         trials, repeats = chooser.unflattered_trials(), _repeats(folds)
-        estimate = summarise(trials, data.schema.is_regression, method, repeats)
+        estimate = summarise(trials, method, repeats)
         return chooser.tree(), chooser.sizes(), estimate
 
     def grow_and_prune(self, folds: list[Fold]) -> tuple[Tree, SizeTable | None, Score | None]:
         """Any pruner but "cv". The folds score the whole procedure."""
-        data = self.rows.data
         partings: list[Fold | None] = [None, *folds]
         if self.pruner == "reduced_error" and not self.validation:
             # The last fold, so that time-ordered folds prune on the latest rows.
@@ -134,22 +146,22 @@ class _Fit:
         grown = next(trees)
         sizes = sizes_of(grown, self.settings.cost_matrix) if self.pruner == "ccp_alpha" else None
         trials = [
-            self.rows.take(fold.tested_on).trial(self._prune(tree, parting), self._loss())
+            self.rows.held_out(fold.tested_on).trial(self._prune(tree, parting), self._loss())
             for fold, parting, tree in zip(folds, partings[1:], trees, strict=True)
         ]
-        estimate = summarise(trials, data.schema.is_regression, _describe(folds), _repeats(folds))
+        estimate = summarise(trials, _describe(folds), _repeats(folds))
         tree = self._at_fixed_alpha(sizes) if sizes else self._prune(grown, partings[0])
         return tree, sizes, estimate
 
     def _prune(self, tree: Tree, fold: Fold | None) -> Tree:
         """Prunes a tree that was grown on a fold, or on all rows."""
-        settings, data = self.settings, self.rows.data
+        settings = self.settings
         if self.pruner == "ccp_alpha":
             return self._at_fixed_alpha(sizes_of(tree, settings.cost_matrix))
         if self.pruner == "pessimistic":
-            return prune_pessimistic(
+            return self.rows.prune_pessimistic(
                 tree,
-                data.take(fold.grown_on) if fold else data,
+                fold.grown_on if fold else None,
                 criterion=settings.criterion or "entropy",
                 costs=settings.cost_matrix,
                 branch_per_category=ALGORITHMS[settings.algorithm].branch_per_category,
@@ -159,25 +171,19 @@ class _Fit:
         if self.pruner == "reduced_error" and self.validation:
             return self.validation.prune(tree, self._loss())
         if self.pruner == "reduced_error" and fold and len(fold.tested_on):
-            return self.rows.take(fold.tested_on).prune(tree, self._loss())
+            return self.rows.held_out(fold.tested_on).prune(tree, self._loss())
         return tree
 
     def _at_fixed_alpha(self, sizes: SizeTable) -> Tree:
         # As in scikit-learn, 0 keeps even the splits that gain nothing.
         return sizes.at_alpha(self.settings.ccp_alpha) if self.settings.ccp_alpha else sizes.largest
 
-    def _part(self, rows: Flags | None) -> Fold:
+    def _part(self, rows: Any) -> Fold:
         """Parts some rows, or all, into those to grow on and those to prune on."""
-        data = self.rows.data
-        usable = np.ones(data.n_rows, np.bool_) if rows is None else rows
-        if data.weight is not None:
-            usable = usable & (data.weight > 0)
-        seed = self.settings.random_state
-        folds = deal_folds(data, np.flatnonzero(usable), _PARTS, 1, seed, self.groups)
-        return folds[-1] if folds else Fold(usable, np.zeros(0, np.int64))
+        return self.rows.part(rows, _PARTS, self.settings.random_state)
 
     def _loss(self, ranking: bool = False) -> Loss:
-        is_regression, settings = self.rows.data.schema.is_regression, self.settings
+        is_regression, settings = self.rows.schema.is_regression, self.settings
         return choose_loss(is_regression, settings.criterion, settings.cost_matrix, ranking)
 
 
@@ -192,7 +198,7 @@ def _describe(folds: Sequence[Fold]) -> str:
     return f"{len(folds) // repeats}-fold cross-validation" + f", {repeats} times" * (repeats > 1)
 
 
-def _class_factors(data: Dataset, weighted: Dataset) -> Floats:
+def class_factors(data: Dataset, weighted: Dataset) -> Floats:
     n_classes = len(data.schema.target.classes or ())
     before = np.bincount(data.target, data.weight, n_classes)
     after = np.bincount(data.target, weighted.weight, n_classes)
