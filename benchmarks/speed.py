@@ -13,6 +13,7 @@ import subprocess
 import sys
 import tempfile
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from statistics import geometric_mean
 
@@ -147,8 +148,7 @@ def predict(options) -> None:
         for call in ("predict", "predict_proba"):
             for X in (rows, rows[:1]):
                 seconds = [
-                    fastest(lambda method=getattr(model, call), X=X: method(X), 0.5)[0]
-                    for model in (ours, theirs)
+                    fastest(partial(getattr(model, call), X), 0.5)[0] for model in (ours, theirs)
                 ]
                 row(
                     f"{ours.get_n_leaves():,} leaves", f"`{call}`", f"{len(X):,}",

@@ -16,8 +16,10 @@ def sort_columns(cells: Cells, n_threads: int) -> Entries:
     entries = np.empty((n_columns, n_rows), np.uint32)
     mask = (1 << (n_rows.bit_length() + SHIFT)) - 1
     # Neighbouring columns of a row-major table share cache lines, so they are read together.
-    width = min(4, n_columns // (4 * n_threads)) if cells.flags.c_contiguous else 1
-    width = max(1, width, min(_CELLS_IN_CACHE // n_rows, -(-n_columns // n_threads)))
+    widest = min(8, n_columns // (2 * n_threads)) if cells.flags.c_contiguous else 1
+    widest = max(1, widest, _CELLS_IN_CACHE // n_rows)
+    n_blocks = min(n_columns, n_threads * -(-n_columns // (widest * n_threads)))
+    width = -(-n_columns // n_blocks)
     scratch = [np.empty((width, n_rows), np.int64) for _ in range(n_threads)]
 
     def sort_block(first: int, lane: int) -> None:

@@ -118,7 +118,7 @@ class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type:
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label, in the type that the labels came in, or its number."""
         predictor = self._fitted()
-        return predictor.answers.take(predictor.leaves(X, self.n_jobs))
+        return predictor.look_up(X, predictor.answers, self.n_jobs)
 
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf that each row reaches. Nodes are numbered level by level from the root, 0."""

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.encode import CellEncoder
-from hornbeam.data.routing import find_leaves
+from hornbeam.data.routing import look_up
 from hornbeam.model.model import Model
 from hornbeam.model.predict import node_predictions
 
@@ -29,4 +29,8 @@ class Predictor:
         return CellEncoder(self.model.schema, np.unique(tree.column[~tree.is_leaf]).tolist())
 
     def leaves(self, X: Any, n_jobs: int | None) -> NDArray[np.int32]:
-        return find_leaves(self.model.schema, self.model.tree, self._encoder.encode(X), n_jobs)
+        return self.look_up(X, None, n_jobs)
+
+    def look_up(self, X: Any, by_node: NDArray[Any] | None, n_jobs: int | None) -> NDArray[Any]:
+        model = self.model
+        return look_up(model.schema, model.tree, self._encoder.encode(X), by_node, n_jobs)

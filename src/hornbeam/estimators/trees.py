@@ -10,7 +10,6 @@ from hornbeam.data.targets import encode_target, encode_weights
 from hornbeam.errors import InputError
 from hornbeam.estimators.base import BaseTree, recorded_parameters
 from hornbeam.model.model import Model
-from hornbeam.model.predict import probabilities
 
 
 class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
@@ -45,7 +44,7 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The share of each of `classes_` in the leaf that each row reaches."""
         predictor = self._fitted()
-        return probabilities(predictor.model, predictor.leaves(X, self.n_jobs))
+        return predictor.look_up(X, predictor.model.tree.value, self.n_jobs)
 
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         with np.errstate(divide="ignore"):

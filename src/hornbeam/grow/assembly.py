@@ -1,5 +1,7 @@
 """Builds a Tree from the records that the kernels noted."""
 
+from collections.abc import Mapping, Sequence
+from itertools import accumulate
 from typing import Any
 
 import numpy as np
@@ -13,8 +15,15 @@ from hornbeam.kernels import layout
 from hornbeam.kernels.compiling import Floats, Ints
 from hornbeam.kernels.finishing import find_heaviest_branches, total_classes
 from hornbeam.kernels.layout import Records
+from hornbeam.threads import map_on_threads
 from hornbeam.tree.nodes import LEAF, Rivals, Tree
 from hornbeam.tree.shares import entropy, gini, predicted_labels
+
+# The fields of some records, each as an array of its own.
+Fields = Mapping[str, NDArray[Any]]
+
+_NODES_PER_THREAD = 8_000
+_NO_ROUTES = np.empty(0, np.int32)
 
 
 def assemble(
@@ -23,68 +32,111 @@ def assemble(
     weight_unit: float,
     cost_matrix: Floats | None,
     midpoints: bool,
-    refused: list[int],
+    refused: Sequence[int],
+    n_threads: int,
 ) -> Tree:
     """`refused` holds the keys of nodes that are leaves although a split was noted for them."""
-    nodes, routes, rivals = (
-        _in_order(notes, dtype)
-        for notes, dtype in zip(space.notes, (layout.NODE, layout.ROUTE, layout.RIVAL), strict=True)
-    )
-    keys = nodes["key"].copy()
+    n_nodes = sum(map(len, space.notes.nodes)) // layout.NODE.itemsize
+    n_threads = min(n_threads, n_nodes // _NODES_PER_THREAD)
+    nodes = _in_order(space.notes.nodes, layout.NODE, n_threads)
     if refused:
-        leaves = keys.searchsorted(refused)
+        leaves = nodes["key"].searchsorted(refused)
         nodes["n_children"][leaves] = 0
         for field in ("column", "low_row", "missing_branch"):
             nodes[field][leaves] = LEAF
-        routes, rivals = (noted[~np.isin(noted["key"], refused)] for noted in (routes, rivals))
-    column, n_children = nodes["column"].copy(), nodes["n_children"].copy()
-    totals = None
-    if not data.schema.is_regression:
-        totals = np.zeros((len(nodes), space.n_sums))
-        total_classes(
-            nodes, space.rows.origin, space.rows.table_label, space.rows.table_weight, totals
-        )
-    weight, impurity, value, label = node_figures(
-        nodes, totals, weight_unit, cost_matrix,
-        space.rules.criterion, space.rules.is_weighted, space.has_directions,
-    )  # fmt: skip
-    heaviest = heaviest_branches(n_children, weight)
-    learnt = nodes["missing_branch"]
-    route_start = np.zeros(len(nodes) + 1, np.int64)
-    route_code = np.empty(0, np.int32)
-    if len(routes):
-        owner = keys.searchsorted(routes["key"])
-        np.bincount(owner, minlength=len(nodes)).cumsum(out=route_start[1:])
-        route_code = data.cells[routes["row"], column[owner]].astype(np.int32)
-    rival_row = np.full(len(nodes), -1, np.int32)
-    rival_keys = rivals["key"][:: layout.N_RIVALS]
-    rival_row[keys.searchsorted(rival_keys)] = np.arange(len(rival_keys))
-    rival_fields: tuple[Any, ...] = (
-        rivals["column"],
-        thresholds_of(rivals, data, midpoints),
-        rivals["gain"],
-    )
+
+    def splits() -> dict[str, Any]:
+        threshold = _thresholds(nodes, data, midpoints)
+        return {"threshold": threshold, **_rivals(space, nodes, data, midpoints)}
+
+    def figures() -> dict[str, Any]:
+        totals, rows, rules = None, space.rows, space.rules
+        if not data.schema.is_regression:
+            totals = np.zeros((n_nodes, space.n_sums))
+            total_classes(
+                nodes["key"], nodes["n_rows"], nodes["n_children"],
+                rows.origin, rows.table_label, rows.table_weight, totals,
+            )  # fmt: skip
+        weight, impurity, value, label = node_figures(
+            nodes, totals, weight_unit, cost_matrix,
+            rules.criterion, rules.is_weighted, space.has_directions,
+        )  # fmt: skip
+        heaviest = heaviest_branches(nodes["n_children"], weight)
+        np.copyto(nodes["missing_branch"], heaviest, where=nodes["missing_branch"] < 0)
+        named = {"weight": weight, "impurity": impurity, "value": value, "label": label}
+        return {**named, "unseen_branch": heaviest}
+
+    jobs = (lambda: _routes(space, nodes, data), splits, figures)
+    routes, thresholds, measures = map_on_threads(lambda job, _: job(), jobs, n_threads)
     return Tree(
-        column=column,
-        threshold=thresholds_of(nodes, data, midpoints),
-        n_children=n_children,
-        missing_branch=np.where(learnt < 0, heaviest, learnt),
-        unseen_branch=heaviest,
-        route_start=route_start,
-        route_code=route_code,
-        route_branch=routes["branch"].copy(),
+        column=nodes["column"],
+        n_children=nodes["n_children"],
+        missing_branch=nodes["missing_branch"],
         n_rows=nodes["n_rows"].astype(np.int64),
-        weight=weight,
-        impurity=impurity,
-        value=value,
-        label=label,
-        rival_row=rival_row,
-        rivals=Rivals(*(field.reshape(-1, layout.N_RIVALS).copy() for field in rival_fields)),
+        **routes,
+        **thresholds,
+        **measures,
     )
+
+
+def _routes(space: Workspace, nodes: Fields, data: Dataset) -> dict[str, Any]:
+    start = np.zeros(len(nodes["key"]) + 1, np.int64)
+    if not any(map(len, space.notes.routes)):
+        return {"route_start": start, "route_code": _NO_ROUTES, "route_branch": _NO_ROUTES}
+    routes = np.concatenate(space.notes.routes).view(layout.ROUTE)
+    space.notes.routes.clear()
+    # A node's routes were noted together and in order, so only the first of each needs sorting.
+    keys = routes["key"]
+    firsts = np.append(0, np.flatnonzero(keys[1:] != keys[:-1]) + 1)
+    order = keys[firsts].argsort()
+    owners = nodes["key"].searchsorted(keys[firsts[order]])
+    lengths = np.diff(firsts, append=len(keys))[order] * (nodes["n_children"][owners] > 0)
+    start[owners + 1] = lengths
+    start.cumsum(out=start)
+    routes = routes.take(np.repeat(firsts[order] - start[owners], lengths) + np.arange(start[-1]))
+    codes = data.cells[routes["row"], np.repeat(nodes["column"][owners], lengths)]
+    return {
+        "route_start": start,
+        "route_code": codes.astype(np.int32),
+        "route_branch": routes["branch"].copy(),
+    }
+
+
+def _rivals(space: Workspace, nodes: Fields, data: Dataset, midpoints: bool) -> dict[str, Any]:
+    rivals = _in_order(space.notes.rivals, layout.RIVAL, 1)
+    owners = nodes["key"].searchsorted(rivals["key"][:: layout.N_RIVALS])
+    row = np.full(len(nodes["key"]), -1, np.int32)
+    row[owners] = np.where(nodes["n_children"][owners], np.arange(len(owners)), -1)
+    fields: tuple[Any, ...] = rivals["column"], _thresholds(rivals, data, midpoints), rivals["gain"]
+    table = Rivals(*(field.reshape(-1, layout.N_RIVALS) for field in fields))
+    return {"rival_row": row, "rivals": table}
+
+
+def _in_order(notes: list[NDArray[np.uint8]], dtype: np.dtype[Any], n_threads: int) -> Fields:
+    """Sorts records by key, and empties `notes` on the way to keep the peak of memory low."""
+    keys = np.concatenate([noted.view(dtype)["key"] for noted in notes])
+    places = np.empty(len(keys), np.intp)
+    # Only a node's rivals share a key.
+    places[keys.argsort(kind=None if dtype is layout.NODE else "stable")] = np.arange(len(keys))
+    names = [name for name in dtype.names or () if name != "gain" or dtype is not layout.NODE]
+    fields = {name: np.empty(len(places), dtype[name]) for name in names}
+    ends = list(accumulate(len(noted) // dtype.itemsize for noted in notes))
+    waiting = dict(zip(range(len(notes)), notes, strict=True))
+    notes.clear()
+    del keys
+
+    def place(index: int, _lane: int) -> None:
+        records = waiting.pop(index).view(dtype)
+        own = places[ends[index] - len(records) : ends[index]]
+        for name, field in fields.items():
+            field[own] = records[name]
+
+    map_on_threads(place, range(len(ends)), n_threads)
+    return fields
 
 
 def node_figures(
-    nodes: Records,
+    nodes: Records | Fields,
     totals: Floats | None,
     weight_unit: float,
     cost_matrix: Floats | None,
@@ -96,9 +148,10 @@ def node_figures(
 
     `totals` holds each class's weight, and is used up. It is None in regression.
     """
-    weight, impurity = nodes["weight"] * weight_unit, nodes["impurity"].copy()
+    weight, impurity = nodes["weight"] * weight_unit, np.ascontiguousarray(nodes["impurity"])
     if totals is None:
-        return weight, impurity, nodes["value"].copy()[:, None], np.zeros(len(nodes), np.int32)
+        value = np.ascontiguousarray(nodes["value"])[:, None]
+        return weight, impurity, value, np.zeros(len(value), np.int32)
     value = np.divide(totals, nodes["weight"][:, None], out=totals)
     if cost_matrix is not None:
         weight *= _undo_priors(value, cost_matrix)
@@ -113,7 +166,7 @@ def node_figures(
     return weight, impurity, value, predicted_labels(value, cost_matrix)
 
 
-def thresholds_of(splits: Records, data: Dataset, midpoints: bool = False) -> Floats:
+def _thresholds(splits: Fields, data: Dataset, midpoints: bool = False) -> Floats:
     """The threshold of each noted split, or NaN where it has none."""
     cuts = np.flatnonzero(splits["low_row"] >= 0)
     columns = splits["column"][cuts]
@@ -121,7 +174,7 @@ def thresholds_of(splits: Records, data: Dataset, midpoints: bool = False) -> Fl
         data.cells[splits[row][cuts], columns].astype(np.float64, copy=False)
         for row in ("low_row", "high_row")
     )
-    thresholds = np.full(len(splits), np.nan)
+    thresholds = np.full(len(splits["column"]), np.nan)
     thresholds[cuts] = thresholds_between(data.schema, columns, low, high, midpoints)
     return thresholds
 
@@ -138,10 +191,3 @@ def _undo_priors(shares: Floats, cost_matrix: Floats) -> Floats:
     ratio = shares.sum(axis=1)
     shares /= ratio[:, None]
     return np.asarray(ratio)
-
-
-def _in_order(notes: list[NDArray[np.uint8]], dtype: np.dtype[Any]) -> Records:
-    records = (notes[0] if len(notes) == 1 else np.concatenate(notes)).view(dtype)
-    notes.clear()
-    # A node notes its routes and rivals in order, and node keys are unique.
-    return records.take(records["key"].argsort(kind=None if dtype is layout.NODE else "stable"))

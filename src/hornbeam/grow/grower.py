@@ -1,6 +1,6 @@
 """Grows greedy trees on any rows of one table, which it sorts once."""
 
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
 from functools import cached_property
 from itertools import islice
@@ -70,9 +70,8 @@ class Grower:
         self._weight, self._weight_unit = self._splitting_weights()
 
     def grow(self, rows: Flags | None = None) -> Tree:
-        """The unpruned tree on the marked rows. Growing on all of them uses up the sort."""
-        space = self.workspace(rows, self.n_threads, in_place=True)
-        return self._grow(space, self.n_threads, self._reporter(0, 1))
+        """The unpruned tree on the marked rows. It uses up the sort."""
+        return self._grow(rows, self.n_threads, self._reporter(0, 1), in_place=True)
 
     def grow_each(self, masks: Iterable[Flags | None]) -> Iterator[Tree]:
         """A tree for each mask, where None stands for all rows."""
@@ -81,9 +80,8 @@ class Grower:
         n_threads = thread_count(self.settings.n_jobs) if n_cells > _CELLS_PER_THREAD // 4 else 1
         if n_cells > _MOST_CELLS_SIDE_BY_SIDE or n_threads == 1 or len(listed) == 1:
             for index, rows in enumerate(listed):
-                space = self.workspace(rows, self.n_threads)
-                yield self._grow(space, self.n_threads, self._reporter(index, len(listed)))
-                del space
+                report, is_last = self._reporter(index, len(listed)), index == len(listed) - 1
+                yield self._grow(rows, self.n_threads, report, in_place=is_last)
             return
         self._sorted = self._entries()
         stopped, caller = Event(), get_ident()
@@ -96,7 +94,7 @@ class Grower:
                     self._reporter(index, len(listed))(share)
 
             try:
-                return self._grow(self.workspace(listed[index], 1), 1, report)
+                return self._grow(listed[index], 1, report)
             except InterruptedError:
                 return None
             except BaseException:
@@ -108,7 +106,10 @@ class Grower:
             yield from filter(None, map_on_threads(grow_one, batch, n_threads))
 
     def workspace(self, mask: Flags | None, n_threads: int, in_place: bool = False) -> Workspace:
-        """The arrays for growing on the marked rows, all of them in the root."""
+        """The arrays for growing on the marked rows, all of them in the root.
+
+        `in_place` lets go of the sort, which a later call would have to repeat.
+        """
         data, weight, entries = self.data, self._weight, self._entries()
         rival_depth = recipe.RIVAL_DEPTH if mask is None else 0
         if weight is not None and not weight.all():
@@ -122,7 +123,8 @@ class Grower:
             origin = marked.astype(np.int32)
             if by_median:
                 origin = origin[np.argsort(data.target[origin], kind="stable")]
-            self._sorted, entries = entries, _select(entries, origin, n_threads)
+            self._sorted = None if in_place else entries
+            entries = _select(entries, origin, n_threads)
         n_rows, is_regression = len(origin), data.schema.is_regression
         target = np.require(data.target, np.float64 if is_regression else np.int32, ["C", "W"])
         rows = Rows(
@@ -150,17 +152,26 @@ class Grower:
             return replace(space, rules=within.rules, columns=within.columns, root=within.root)
         return space
 
-    def finish(self, space: Workspace, refused: list[int] | None = None) -> Tree:
-        costs = self.settings.cost_matrix
-        return assemble(space, self.data, self._weight_unit, costs, self.midpoints, refused or [])
+    def finish(self, space: Workspace, refused: Sequence[int] = (), n_threads: int = 1) -> Tree:
+        unit, costs = self._weight_unit, self.settings.cost_matrix
+        return assemble(space, self.data, unit, costs, self.midpoints, refused, n_threads)
 
-    def _grow(self, space: Workspace, n_threads: int, report: Callable[[float], None]) -> Tree:
+    def _grow(
+        self,
+        rows: Flags | None,
+        n_threads: int,
+        report: Callable[[float], None],
+        in_place: bool = False,
+    ) -> Tree:
+        space, refused = self.workspace(rows, n_threads, in_place), []
         if self.settings.max_leaf_nodes is None:
             grow_all(space, n_threads, report)
-            return self.finish(space)
-        return self.finish(
-            space, grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
-        )
+        else:
+            refused = grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
+        if space.entries.size > _CELLS_PER_THREAD:  # Makes room for the tree.
+            spent = space.rows._replace(amount=_NO_FLOATS, weight=_NO_FLOATS, branch=_NO_LABELS)
+            space = replace(space, entries=space.entries[:0].copy(), rows=spent)
+        return self.finish(space, refused, n_threads)
 
     def _entries(self) -> Entries:
         if self._sorted is not None:
@@ -180,14 +191,11 @@ class Grower:
 
     @cached_property
     def _lookup(self) -> Floats:
-        if self._weight is not None or self.criterion > layout.SQUARED_ERROR:
+        if self._weight is not None or self.criterion != layout.ENTROPY:
             return _NO_FLOATS
         counts = np.arange(self.data.n_rows + 1.0)
         counts[0] = 1.0
-        if self.criterion == layout.ENTROPY:
-            counts *= np.log2(counts)
-        else:
-            np.reciprocal(counts, out=counts)
+        counts *= np.log2(counts)
         return counts
 
     def _count_groups(self) -> int:

@@ -2,8 +2,8 @@
 
 import math
 
-from hornbeam.kernels.compiling import Floats, Ints, kernel, step
-from hornbeam.kernels.layout import TIE, Records
+from hornbeam.kernels.compiling import Floats, Ints, Longs, kernel, step
+from hornbeam.kernels.layout import TIE
 
 
 @step
@@ -41,20 +41,25 @@ def shorten_thresholds(low: Floats, high: Floats, thresholds: Floats) -> int:
 
 @kernel
 def total_classes(
-    nodes: Records, origin: Ints, labels: Ints, weights: Floats, totals: Floats
+    keys: Longs,
+    n_rows: Ints,
+    n_children: Ints,
+    origin: Ints,
+    labels: Ints,
+    weights: Floats,
+    totals: Floats,
 ) -> None:
     """Adds up each class's weight in each node, from the leaves up."""
-    end_child = len(nodes)
-    for index in range(len(nodes) - 1, -1, -1):
-        node = nodes[index]
-        if node.n_children == 0:
-            start = node.key & 0xFFFFFFFF
-            for row in origin[start : start + node.n_rows]:
-                totals[index, labels[row]] += weights[row] if len(weights) else 1.0
-        for child in range(end_child - node.n_children, end_child):
+    end_child = len(keys)
+    for node in range(len(keys) - 1, -1, -1):
+        if n_children[node] == 0:
+            start = keys[node] & 0xFFFFFFFF
+            for row in origin[start : start + n_rows[node]]:
+                totals[node, labels[row]] += weights[row] if len(weights) else 1.0
+        for child in range(end_child - n_children[node], end_child):
             for label in range(totals.shape[1]):
-                totals[index, label] += totals[child, label]
-        end_child -= node.n_children
+                totals[node, label] += totals[child, label]
+        end_child -= n_children[node]
 
 
 @kernel

@@ -121,7 +121,7 @@ class Rows(NamedTuple):
     weight: Floats
     branch: Ints
     destination: Entries  # the position after the split, shifted as in an entry
-    # By count of rows: 1 / n, or n log2 n for entropy.
+    # n log2 n for each count of rows, where entropy is unweighted.
     lookup: Floats
 
 

@@ -7,7 +7,7 @@ doubt. The order is therefore exact.
 
 import numpy as np
 
-from hornbeam.kernels.compiling import Longs, kernel
+from hornbeam.kernels.compiling import Longs, kernel, step, unsigned
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries
 
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
@@ -31,7 +31,32 @@ def pack_keys(
                 is_missing = magnitude > _INFINITY
                 ordered = _MAGNITUDE if is_missing else (-magnitude if cell < 0 else magnitude)
                 tile[i] = (ordered & ~mask) | (first + i) << SHIFT | is_missing * MISSING
-                rest[i] = ordered & mask
+                rest[i] = 0 if is_missing else ordered & mask
+
+
+@step
+def _settle_neighbours(keys: Longs, mask: int, rest: Entries) -> bool:
+    """Orders keys that share their leading bits, and marks those that differ in the rest."""
+    allowed_moves = 4 * len(keys)
+    for i in range(1, len(keys)):
+        key = keys[i]
+        if (key ^ keys[i - 1]) & ~mask:
+            continue
+        own, place = rest[unsigned((key & mask) >> SHIFT)], i
+        while place and not (key ^ keys[place - 1]) & ~mask:
+            other = rest[unsigned((keys[place - 1] & mask) >> SHIFT)]
+            if other <= own:
+                key |= (other < own) * NEW
+                break
+            keys[place] = keys[place - 1]
+            place -= 1
+        keys[place] = key
+        if place < i:
+            keys[place + 1] |= NEW
+            allowed_moves -= i - place
+            if allowed_moves < 0:
+                return False
+    return True
 
 
 @kernel
@@ -42,25 +67,12 @@ def unpack_keys(keys: Longs, mask: int, entries: Entries) -> int:
     """
     for column in range(len(keys)):
         listed, rest = keys[column], entries[column]
-        allowed_moves = 4 * len(listed)
-        previous = -_MAGNITUDE
-        for i in range(len(listed)):
-            key = listed[i]
-            value = (key & ~mask) | rest[np.uint64((key & mask) >> SHIFT)]
-            if value >= previous:
-                listed[i] = key | (value > previous) * NEW
-                previous = value
-                continue
-            place, before = i, previous
-            while before > value:
-                listed[place] = listed[place - 1]
-                place -= 1
-                other = listed[place - 1]
-                before = (other & ~mask) | rest[(other & mask) >> SHIFT] if place else -_MAGNITUDE
-            listed[place] = key | (value > before) * NEW
-            allowed_moves -= i - place
-            if allowed_moves < 0:
-                return column
-        for i in range(len(listed)):
-            rest[i] = listed[i] & mask
+        remainders = 0
+        for i in range(len(rest)):
+            remainders |= rest[i]
+        if remainders and not _settle_neighbours(listed, mask, rest):
+            return column
+        rest[0] = listed[0] & mask | NEW
+        for i in range(1, len(listed)):
+            rest[i] = listed[i] & mask | ((listed[i] ^ listed[i - 1]) & ~mask != 0) * NEW
     return len(keys)
