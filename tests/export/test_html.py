@@ -99,7 +99,7 @@ def test_typing_lights_the_path(visit, values, low, high, unreadable):
 
 
 def test_the_tree_folds_pans_and_zooms(visit):
-    page = visit(awkward.customers()[0].to_html())
+    page = visit(awkward.customers(prune=None)[0].to_html())
     at_first = shown_nodes(page)
     card(page, 0).locator(".fold").click()
     assert shown_nodes(page) == 1

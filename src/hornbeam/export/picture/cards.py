@@ -1,6 +1,7 @@
 """Which nodes a picture shows, and what the card of each says."""
 
 from dataclasses import dataclass, field
+from functools import cache
 
 import numpy as np
 
@@ -106,7 +107,7 @@ class _Dealer:
         self.shades: list[int] = shades.tolist()
         self.n_rows: list[int] = shown.n_rows.tolist()
         self.leaves_below = leaves_below(self.tree)
-        self.branch_words = BranchWords(self.schema)
+        self.branch_words = cache(BranchWords(self.schema))
         self.classes_shown: set[int] = set()
         self.notes: list[str] = []
         self.has_star = False

@@ -6,7 +6,9 @@ Helvetica, so one layout is right on nearly every machine.
 
 import math
 import unicodedata
+from bisect import bisect_right
 from functools import cache, lru_cache
+from itertools import accumulate
 from pathlib import Path
 from typing import NamedTuple
 
@@ -42,46 +44,49 @@ class Block(NamedTuple):
     height: float
 
 
-@lru_cache(maxsize=4096)
+@lru_cache(maxsize=16384)
 def wrap(text: str, style: Style, limit: float) -> Block:
     """Breaks at spaces where it can, into lines of even length. Nothing is left out."""
-    whole = _measure(text, style)
-    lines = [whole] if text else []
-    if whole.width > limit:
-        # A very long text makes a wider block rather than a tower.
-        limit = max(limit, math.sqrt(whole.width * style.line_height * 2))
-        lines = _break(text, style, limit)
-        even = sum(line.width for line in lines) / len(lines)
-        longest_word = max(_measure(word, style).width for word in text.split(" "))
-        evened = _break(text, style, min(limit, max(even * 1.2, longest_word)))
-        lines = evened if len(evened) == len(lines) else lines
-    width = max((line.width for line in lines), default=0.0)
-    return Block(tuple(lines), style, width, len(lines) * style.line_height)
+    ems, is_exact = _ems(text, style.bold)
+    width, step = sum(ems) * style.size, style.line_height
+    if width <= limit:
+        return Block(
+            (Line(text, width, is_exact),) if text else (), style, width, step * bool(text)
+        )
+    # A very long text makes a wider block rather than a tower.
+    room = max(limit, math.sqrt(width * step * 2)) / style.size
+    edges = [0.0, *accumulate(ems)]
+    pieces = _break(text, edges, room)
+    evened = _break(text, edges, min(room, 1.2 * edges[-1] / len(pieces)))
+    if len(evened) == len(pieces) and " ".join(evened) == text:
+        pieces = evened
+    measured = [(piece, *_ems(piece, style.bold)) for piece in pieces]
+    lines = tuple(Line(piece, sum(ems) * style.size, is_exact) for piece, ems, is_exact in measured)
+    return Block(lines, style, max(line.width for line in lines), len(lines) * step)
 
 
-def _break(text: str, style: Style, limit: float) -> list[Line]:
+def _break(text: str, edges: list[float], room: float) -> list[str]:
+    """`edges` has the place at which each character starts, and where the last one ends."""
     lines = []
     start = 0
     while start < len(text):
-        end = start + 1
-        while end < len(text) and _measure(text[start : end + 1], style).width <= limit:
-            end += 1
+        end = max(start + 1, bisect_right(edges, edges[start] + room) - 1)
         if end < len(text) and text[end] != " ":
             line = text[start:end]
             joint = line.rfind(" ", 1) + 1 or max(line.rfind(mark, 1) for mark in "_-/、") + 1
             end = start + joint if joint else end
-        lines.append(_measure(text[start:end].rstrip(" "), style))
+        lines.append(text[start:end].rstrip(" "))
         start = end + (text[end : end + 1] == " ")
     return lines
 
 
-def _measure(text: str, style: Style) -> Line:
-    widths = _widths(style.bold)
+def _ems(text: str, bold: bool) -> tuple[list[float], bool]:
+    """The width of each character, and whether the font has them all."""
+    widths = _widths(bold)
     try:
-        return Line(text, sum(map(widths.__getitem__, text)) * style.size, True)
+        return list(map(widths.__getitem__, text)), True
     except KeyError:
-        ems = (widths.get(char, 0) * _FALLBACK_SLACK or _guess(char) for char in text)
-        return Line(text, sum(ems) * style.size, False)
+        return [widths.get(char, 0) * _FALLBACK_SLACK or _guess(char) for char in text], False
 
 
 def script_of(line: Line) -> str:
