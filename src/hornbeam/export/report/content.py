@@ -16,7 +16,8 @@ from hornbeam.export.picture.words import (
     class_names,
 )
 from hornbeam.export.report.offer import Offer, is_identifier, make_offer
-from hornbeam.export.report.tallies import Floats, Tally, falls, sparse, tally_held_out
+from hornbeam.export.report.tallies import Floats, Tally, sparse, tally_held_out
+from hornbeam.model.importances import falls
 from hornbeam.model.model import Model
 from hornbeam.model.paths import Region, narrowed
 from hornbeam.tree.conditions import Interval, Members, branch_conditions

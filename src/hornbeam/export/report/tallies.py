@@ -48,12 +48,6 @@ def tally_held_out(tree: Tree, data: Dataset) -> Tally:
     return Tally(table[:, 0], table[:, 1], table[:, 2:])
 
 
-def falls(tree: Tree, losses: Floats) -> Floats:
-    """How much less each node's children lose than it does; 0 at a leaf."""
-    below = np.bincount(tree.parent[1:], losses[1:], tree.n_nodes)
-    return np.where(tree.is_leaf, 0.0, losses - below)
-
-
 def sparse(table: Floats) -> dict[str, list[Any]]:
     """Row r holds `values[starts[r]:starts[r + 1]]`, in the like-placed `columns`."""
     rows, columns = np.nonzero(table)
