@@ -41,6 +41,15 @@ def test_the_command_fits_what_python_fits_and_predicts_on_its_frames(hornbeam):
     assert (load("m.json").predict(pd.read_csv("in.csv")) == python.predict(frame)).all()
 
 
+def test_a_frame_that_keeps_the_file_s_padding_and_missing_words_is_read_alike(hornbeam):
+    rows = [("a", 1, 1), ("b", 1, 1), ("?", 1, 1), ("a", -999, 1), ("a", 9, 1), ("a", 1, "?")] * 2
+    lines = [f" {p}, {q}, {r},{row % 6}\n" for row, (p, q, r) in enumerate(rows)]
+    Path("in.csv").write_text("".join(["p,q,r,y\n", *lines]))
+    hornbeam("fit in.csv -t y --missing -999 --prune none -o m.json")
+    frame = pd.read_csv("in.csv")
+    assert load("m.json").predict(frame).tolist() == frame.y.tolist()
+
+
 @pytest.mark.parametrize(
     ("values", "options", "classes"),
     [

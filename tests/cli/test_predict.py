@@ -95,6 +95,14 @@ def test_the_habits_of_the_training_file_carry_over(hornbeam):
     assert "so 10 needs a % sign" in score(hornbeam, "x\n10\n", status=1).err
 
 
+def test_an_assumed_order_of_dates_is_not_changed_half_way(hornbeam, monkeypatch):
+    fit(hornbeam, "d,y\n13/01/2024,a\n25/01/2024,b\n")
+    monkeypatch.setattr(decoding, "_CHUNK_BYTES", 40)
+    monkeypatch.setattr(delimited, "_BLOCK_CHARACTERS", 40)
+    outcome = score(hornbeam, "d\n" + "01/02/2024\n" * 9 + "01/13/2024\n", status=1)
+    assert "line 11, column 'd': '01/13/2024' is not a date" in outcome.err
+
+
 def test_a_file_with_no_header_is_matched_by_position(hornbeam):
     Path("train.csv").write_text("a,1,5\na,2,6\nb,8,5\nb,9,6\n")
     hornbeam("fit train.csv --no-header -t 1 -o m.json --prune none")

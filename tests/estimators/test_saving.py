@@ -33,8 +33,9 @@ def test_a_loaded_model_predicts_bit_for_bit_and_can_be_fitted_again(tmp_path, e
 
 def test_estimators_take_the_result_of_read_table():
     table, frame = read_table(PENGUINS), pd.read_csv(PENGUINS)
-    ours = TreeClassifier().fit(table.drop("species"), table["species"])
-    theirs = TreeClassifier().fit(frame.drop(columns="species"), frame["species"].rename("y"))
+    ours = TreeClassifier().fit(table.drop("species"), table.select("species"))
+    assert ours.score(table, table["species"]) == np.mean(ours.predict(table) == table["species"])
+    theirs = TreeClassifier().fit(frame.drop(columns="species"), frame["species"])
     assert ours.to_text() == theirs.to_text()
     for rows in table, table.to_pandas(), table.to_polars():
         np.testing.assert_array_equal(ours.predict_proba(rows), theirs.predict_proba(frame))

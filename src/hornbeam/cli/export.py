@@ -7,7 +7,7 @@ from typing import Annotated, Literal
 
 import typer
 
-from hornbeam.cli.console import write_result
+from hornbeam.cli.console import say, write_result
 from hornbeam.cli.options import ModelPath
 from hornbeam.errors import InputError
 
@@ -88,7 +88,11 @@ def export(
     if stray := [option for option in given if option not in accepted]:
         raise InputError(f"{stray[-1]} does not apply to {name}.")
     write = getattr(import_module(f"hornbeam.export.{name}"), f"to_{name}")
-    content = write(read_model(model_path), **{accepted[o]: given[o] for o in given})
+    model = read_model(model_path)
+    content = write(model, **{accepted[o]: given[o] for o in given})
+    if name in ("sql", "python", "onnx") and model.habits and model.habits.missing:
+        words = ", ".join(model.habits.missing)
+        say(f"Note: `fit` read {words} as missing. Make such cells missing before the export runs.")
     if isinstance(content, str):
         content = content.removesuffix("\n") + "\n"
     write_result(content, output, [model_path])

@@ -10,6 +10,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.dataset import Cells
+from hornbeam.data.files.numbers import sentinels
+from hornbeam.data.habits import FileHabits
 from hornbeam.data.series import Coded, Series, as_coded, read_series
 from hornbeam.data.tables import FLOATS, Table, is_labelled_row, is_one_row, open_table
 from hornbeam.data.values import (
@@ -76,15 +78,26 @@ class CellEncoder:
     """Encodes new tables for one schema, and keeps its lookups from one call to the next.
 
     With `needed`, other columns must be there but are not read, and their cells mean nothing.
+    `habits` are those of the file that the model was fitted on, if any.
     """
 
-    def __init__(self, schema: Schema, needed: Sequence[int] | None = None) -> None:
-        self._schema = schema
+    def __init__(
+        self, schema: Schema, needed: Sequence[int] | None = None, habits: FileHabits | None = None
+    ) -> None:
+        self._schema, self._habits = schema, habits
+        self._sentinels = sentinels(habits.missing) if habits else []
         self._names = [column.name for column in schema.columns]
         self._needed = range(len(self._names)) if needed is None else needed
         self._takes_numbers = all(schema.columns[at].kind is Kind.NUMBER for at in self._needed)
 
     def encode(self, X: Any) -> Cells:
+        cells = self._encode(X)
+        if not self._sentinels:
+            return cells
+        is_number = [column.kind is Kind.NUMBER for column in self._schema.columns]
+        return np.where(np.isin(cells, self._sentinels) & is_number, np.nan, cells)
+
+    def _encode(self, X: Any) -> Cells:
         if type(X) is np.ndarray:
             fits = X.ndim == 2 and X.shape[1] == len(self._names) and X.dtype in FLOATS
             if fits and self._takes_numbers and X.flags.aligned:
@@ -99,7 +112,10 @@ class CellEncoder:
 
     @cached_property
     def _converters(self) -> dict[int, Converter]:
-        return {index: converter(self._schema.columns[index]) for index in self._needed}
+        columns = {index: self._schema.columns[index] for index in self._needed}
+        if self._habits is None:
+            return {index: converter(column) for index, column in columns.items()}
+        return {at: self._habits.forgiving(c, converter(c)) for at, c in columns.items()}
 
     @cached_property
     def _name_set(self) -> frozenset[str]:

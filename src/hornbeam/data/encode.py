@@ -14,6 +14,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.cells import CellEncoder, check_distinct, converter, encode_series
 from hornbeam.data.dataset import Cells, Dataset
+from hornbeam.data.habits import FileHabits
 from hornbeam.data.kinds import declared_categories, describe_column
 from hornbeam.data.limits import check_table_size
 from hornbeam.data.series import Coded, Series, as_coded, may_be_rounded, read_series
@@ -55,9 +56,11 @@ def encode_cells(schema: Schema, X: Any) -> Cells:
     return CellEncoder(schema).encode(X)
 
 
-def encode_labelled(schema: Schema, X: Any, y: Any, sample_weight: Any = None) -> Dataset:
+def encode_labelled(
+    schema: Schema, X: Any, y: Any, sample_weight: Any = None, habits: FileHabits | None = None
+) -> Dataset:
     """Encodes new rows with their target. A label that training never saw is -1."""
-    cells = encode_cells(schema, X)
+    cells = CellEncoder(schema, habits=habits).encode(X)
     if not len(cells):
         raise InputError("The table has no rows.")
     target = encode_target(schema.target, y, len(cells))

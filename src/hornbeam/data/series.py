@@ -28,6 +28,10 @@ class Coded:
     def __len__(self) -> int:
         return len(self.codes)
 
+    def __array__(self, dtype: Any = None, copy: bool | None = None) -> NDArray[Any]:
+        """The value of each cell, with None for a missing one."""
+        return np.asarray(np.fromiter([*self.categories, None], object)[self.codes], dtype)
+
     def present(self) -> list[Any]:
         """The categories that some row holds."""
         held = np.zeros(len(self.categories) + 1, np.bool_)

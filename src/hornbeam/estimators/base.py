@@ -161,7 +161,7 @@ class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type:
         self, X: Any, y: Any, node: int = 0, sample_weight: Any = None
     ) -> SplitCandidates:
         """Each column's best split of the training rows that reach a node, best first."""
-        data = encode_labelled(self.model_.schema, X, y, sample_weight)
+        data = encode_labelled(self.model_.schema, X, y, sample_weight, self.model_.habits)
         settings = replace(Settings(**recorded_parameters(self.model_)), cv=None)
         return split_candidates(self.model_.tree, data, settings, node)
 

@@ -48,7 +48,7 @@ class DrawingMixin:
             return to_html(model)
         if X is None or y is None:
             raise InputError("Held-out figures need both X and y.")
-        return to_html(model, encode_labelled(model.schema, X, y, sample_weight))
+        return to_html(model, encode_labelled(model.schema, X, y, sample_weight, model.habits))
 
     def _html_repr(self) -> str:
         """What scikit-learn hands to a notebook."""

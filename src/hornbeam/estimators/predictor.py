@@ -25,8 +25,7 @@ class Predictor:
 
     @cached_property
     def _encoder(self) -> CellEncoder:
-        tree = self.model.tree
-        return CellEncoder(self.model.schema, np.unique(tree.column[~tree.is_leaf]).tolist())
+        return CellEncoder(self.model.schema, self.model.tree.used_columns, self.model.habits)
 
     def leaves(self, X: Any, n_jobs: int | None) -> NDArray[np.int32]:
         return self.look_up(X, None, n_jobs)

@@ -30,7 +30,7 @@ class ReadingMixin:
             return rules(self.model_, merge=merge)
         if X is None or y is None:
             raise InputError("Held-out figures need both X and y.")
-        held_out = encode_labelled(self.model_.schema, X, y, sample_weight)
+        held_out = encode_labelled(self.model_.schema, X, y, sample_weight, self.model_.habits)
         return rules(self.model_, held_out, merge=merge)
 
     def explain(self, rows: Any) -> Explanations:

@@ -33,7 +33,7 @@ _CATEGORIES_WORDED = 12
 
 def explain(model: Model, table: Any, n_jobs: int | None = None) -> "Explanations":
     """`table` is anything that `predict` takes."""
-    encoder = CellEncoder(model.schema, model.tree.used_columns)
+    encoder = CellEncoder(model.schema, model.tree.used_columns, model.habits)
     # Copies, as the caller may change the table before the rows are worded.
     cells, originals = np.array(encoder.encode(table)), {}
     if unseen := unseen_columns(model, cells):

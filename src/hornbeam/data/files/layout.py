@@ -54,7 +54,11 @@ def find_layout(
     rows = parses[separator]
     if len(choices) > 1 and _merit(rows, known) == (False, 0, 0):
         spaced = list(islice(_rows(head, " ", skip), _ROWS_TO_STUDY))
-        if spaced and _has_known_name(spaced[0], known) and len({len(r.filled) for r in spaced}) == 1:
+        if (
+            spaced
+            and _has_known_name(spaced[0], known)
+            and len({len(r.filled) for r in spaced}) == 1
+        ):
             separator, rows = " ", spaced
     if not rows:
         raise InputError(f"{name} is empty.")
@@ -144,7 +148,7 @@ def _is_units_row(body: list[Row], options: ReadOptions) -> bool:
     """Whether the first row has no value at all, and words above several columns of values."""
     if len(body) < 4 or _has_values(body[0]):
         return False
-    missing = missing_words(options)
+    missing = missing_words(options.missing, options.not_missing)
     words = dashes = labels = 0
     for top, *below in zip(*(row.cells for row in body[:20]), strict=False):
         present = [cell for cell in below if cell not in missing and not means_no_value(cell)]

@@ -1,6 +1,7 @@
 """Numbers as people write them: 1,234.5 or 1.234,5 or $(1 234) or 12% or 39.1 mm."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 CURRENCIES = frozenset("$€£¥₹₩₽")
@@ -50,3 +51,9 @@ def parse_number(text: str) -> Number | None:
     if with_point is None and with_comma is None:
         return None
     return Number(with_point, with_comma, currency or unit)
+
+
+def sentinels(missing: Iterable[str]) -> list[float]:
+    """The numbers among the words for missing. With -999 declared missing, so is -999.0."""
+    numbers = filter(None, map(parse_number, missing))
+    return [number.with_point for number in numbers if number.with_point is not None]

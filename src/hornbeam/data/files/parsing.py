@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.files.block import Block, Words
 from hornbeam.data.files.dates import Moment, parse_date
-from hornbeam.data.files.numbers import CURRENCIES, Number, parse_number
+from hornbeam.data.files.numbers import CURRENCIES, Number, parse_number, sentinels
 from hornbeam.data.files.source import Source
 from hornbeam.data.files.words import means_no_value, missing_words, quoted
 from hornbeam.errors import InputError
@@ -29,7 +29,7 @@ class Parser:
 
     def __init__(self, source: Source, day_first: bool | None = None) -> None:
         self.source = source
-        self.missing = missing_words(source.options)
+        self.missing = missing_words(source.options.missing, source.options.not_missing)
         self.units: dict[int, str] = {}
         # The order of the last column of dates that proved one.
         self.day_first = day_first
@@ -58,6 +58,9 @@ class Parser:
         mark = self.source.options.decimal or self._marks.get(column)
         if proved := None if mark else _proved(with_point, with_comma, words):
             mark = self._marks[column] = ".,"[proved - 1]
+            if (mark, self.source.decimal) == (",", "."):
+                cell = self.cell(block, column, words, np.isnan(with_point) & ~np.isnan(with_comma))
+                self.source.notes.append(f"{cell} is read as a number with a decimal comma.")
         elif not mark and (differ := _differ(with_point, with_comma)).any():
             mark = self._unproved_mark(block, column, words, differ)
         values = with_comma if mark == "," else with_point
@@ -77,12 +80,8 @@ class Parser:
             day_first = self._orders[column] = proved == 1
         if day_first is not None:
             self.day_first = day_first
-        elif self.day_first is None and (differ := _differ(by_day, by_month)).any():
-            spell = self.source.options.spell
-            raise AmbiguousDates(
-                f"{self.cell(block, column, words, differ)} could have the day or the month first. "
-                f"Pass {spell('dates', 'day-first')} or {spell('dates', 'month-first')}."
-            )
+        elif (differ := _differ(by_day, by_month)).any():
+            self._orders[column] = self._unproved_order(self.cell(block, column, words, differ))
         values = by_day if self.day_first else by_month
         absent = self.absent(words)
         stray = np.isnat(values) & ~absent
@@ -108,6 +107,18 @@ class Parser:
             f"Correct {'them' if n_others else 'it'}{few}{more}."
         )
 
+    def _unproved_order(self, cell: str) -> bool:
+        day, month = (self.source.options.spell("dates", f"{x}-first") for x in ("day", "month"))
+        if self.day_first is None:
+            raise AmbiguousDates(
+                f"{cell} could have the day or the month first. Pass {day} or {month}."
+            )
+        self.source.notes.append(
+            f"{cell} is read {'day' if self.day_first else 'month'} first, like the other dates "
+            f"met so far; {month if self.day_first else day} changes that."
+        )
+        return self.day_first
+
     def _mark_of_last_resort(self) -> str | None:
         """1.234 is a fraction, except among semicolons, which come with decimal commas."""
         return None if self.source.separator == ";" else "."
@@ -130,10 +141,8 @@ class Parser:
         return mark
 
     def _without_sentinels(self, values: NDArray[Any]) -> NDArray[Any]:
-        """With -999 declared missing, so is -999.0."""
-        declared = filter(None, map(parse_number, self.source.options.missing))
-        sentinels = [number.with_point for number in declared if number.with_point is not None]
-        return np.where(np.isin(values, sentinels), np.nan, values) if sentinels else values
+        declared = sentinels(self.source.options.missing)
+        return np.where(np.isin(values, declared), np.nan, values) if declared else values
 
 
 class AmbiguousDates(InputError):

@@ -25,6 +25,10 @@ class Table(dict[str, Series]):
     def n_rows(self) -> int:
         return len(next(iter(self.values()), ()))
 
+    def select(self, *names: str) -> "Table":
+        """The table of only these columns. As a target, one column keeps its name."""
+        return Table((name, self[name]) for name in names)
+
     def drop(self, *names: str) -> "Table":
         """The table without these columns."""
         rest = Table(self)

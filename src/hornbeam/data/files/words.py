@@ -5,8 +5,6 @@ import re
 import unicodedata
 from collections.abc import Iterable, Sequence
 
-from hornbeam.data.files.options import ReadOptions
-
 # Missing in any column.
 MISSING = frozenset(
     {"", "?", "NA", "N/A", "n/a", "NaN", "nan", "NaT", "NULL", "null", "<NA>", "\\N", "#N/A"}
@@ -28,8 +26,8 @@ def tidy(text: str) -> str:
     return unicodedata.normalize("NFC", text.strip().strip(_INVISIBLE).strip().replace("\xa0", " "))
 
 
-def missing_words(options: ReadOptions) -> frozenset[str]:
-    return MISSING.union(map(tidy, options.missing)).difference(options.not_missing) | {""}
+def missing_words(added: Iterable[str], removed: Iterable[str]) -> frozenset[str]:
+    return MISSING.union(map(tidy, added)).difference(removed) | {""}
 
 
 def means_no_value(text: str) -> bool:
@@ -53,6 +51,6 @@ def listing(texts: Iterable[str], limit: int = 8) -> str:
 
 def suggestion(name: str, choices: Sequence[str], everything: Sequence[str] = ()) -> str:
     by_loose_name = {loosely(choice): choice for choice in choices}
-    if nearest := difflib.get_close_matches(loosely(name), by_loose_name, n=1):
+    if nearest := difflib.get_close_matches(loosely(name), by_loose_name, n=1, cutoff=0.7):
         return f"Did you mean {quoted(by_loose_name[nearest[0]])}?"
     return f"It has {listing(everything or choices)}."
