@@ -47,6 +47,7 @@ def with_everything(model):
         replace(sizes, cv_error=errors[0], cv_std_error=errors[1], error_name="error"),
         Score("r2", 0.1, 0.2, -np.inf, "guesswork"),
         proved_optimal=False,
+        proved_leaves=7,
         habits=FileHabits(("a", "b"), False, "w", ("-999",), ("NA",), True, {"a": "mm"}),
     )
 

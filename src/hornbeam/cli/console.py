@@ -83,10 +83,12 @@ def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, float], None] |
     from rich.progress import Progress
 
     with Progress(console=Console(file=sys.stderr), transient=True, redirect_stdout=False) as bar:
-        task = bar.add_task("", total=1.0, visible=False)
+        task = bar.add_task("", total=None, visible=False)
 
         def report(stage: str, fraction: float) -> None:
-            bar.update(task, description=stage.capitalize(), completed=fraction, visible=True)
+            # The bar pulses until there is a fraction to show.
+            total, words = 1.0 if fraction else None, stage.capitalize()
+            bar.update(task, description=words, total=total, completed=fraction, visible=True)
 
         yield report
 
