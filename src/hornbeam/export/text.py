@@ -41,12 +41,12 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
         values = shown.value[node].tolist()
         detail = f"{n_rows[node]:,} row{'' if n_rows[node] == 1 else 's'}"
         if classes:
-            detail += f": {describe_shares(classes, values)}"
+            detail += f"; {describe_shares(classes, values)}"
         # A depth limit keeps a prefix of the nodes, so both trees number them alike.
         if tree.is_leaf[node]:
             line += f" -> {classes[labels[node]] if classes else format(values[0], '.6g')}"
         else:
             line += " ..." if shown.is_leaf[node] else ""
-            detail += "" if classes else f": {values[0]:.6g}"
+            detail += "" if classes else f"; value {values[0]:.6g}"
         lines.append(f"{line}  ({detail})")
     return "\n".join([*lines, "", LEGEND] if has_star else lines)

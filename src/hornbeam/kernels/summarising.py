@@ -96,10 +96,11 @@ def summarise_values(rows: Rows, rules: Rules, node: Record) -> None:
     if rules.criterion == ABSOLUTE_ERROR:
         # For this criterion positions are in order of target.
         low, below = 0, weight_at(weights, 0)
-        while 2 * below < weight and low + 1 < len(origin):
+        slack = 1e-12 * weight  # Else rounding would decide what is exactly half.
+        while 2 * below < weight - slack and low + 1 < len(origin):
             low += 1
             below += weight_at(weights, low)
-        high = min(low + (2 * below == weight), len(origin) - 1)
+        high = min(low + (2 * below <= weight + slack), len(origin) - 1)
         centre = (rows.table_value[origin[low]] + rows.table_value[origin[high]]) / 2
         shift = centre - first
     loss = 0.0

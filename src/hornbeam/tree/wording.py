@@ -72,9 +72,9 @@ def describe(schema: Schema, condition: Condition, max_categories: int | None = 
 def describe_shares(classes: list[str], shares: list[float]) -> str:
     """The commonest classes first."""
     present = sorted((c for c, share in enumerate(shares) if share > 0), key=lambda c: -shares[c])
-    parts = [f"{classes[c]} {percent(shares[c])}" for c in present[:_MAX_SHARES]]
+    parts = [f"{classes[c]}: {percent(shares[c])}" for c in present[:_MAX_SHARES]]
     if len(present) > _MAX_SHARES:
-        parts[-1] = f"others {percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
+        parts[-1] = f"others: {percent(sum(shares[c] for c in present[_MAX_SHARES - 1 :]))}"
     return ", ".join(parts)
 
 
