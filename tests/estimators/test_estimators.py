@@ -76,7 +76,7 @@ def test_resizing_makes_a_copy(wine):
     X, y, model = wine
     before, table = model.to_text(), model.size_table_
     assert len(table.leaves) == len(table.alpha) == len(table.cv_error) == len(table.cv_std_error)
-    assert [int(line.split()[0]) for line in repr(table).splitlines()[-2:0:-1]] == [*table.leaves]
+    assert [int(line.split()[0]) for line in repr(table).splitlines()[-3:0:-1]] == [*table.leaves]
     for leaves, alpha in zip(table.leaves, table.alpha, strict=True):
         assert model.resized(leaves=leaves).get_n_leaves() == leaves
         assert model.resized(alpha=alpha).get_n_leaves() == leaves

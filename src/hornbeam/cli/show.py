@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hornbeam.cli.console import aligned, counted, print_csv, print_json, print_result
+from hornbeam.cli.console import aligned, counted, print_csv, print_json, print_result, say
 from hornbeam.cli.options import Csv, Json, ModelPath, TargetColumn, WeightColumn, with_file_options
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
@@ -162,3 +162,5 @@ def _print_sizes(model: "Model", json: bool) -> None:
     if table.cv_error is None:
         rows = [row[:2] + row[4:] for row in rows]
     print_result(aligned(rows, left=0))
+    if table.cv_error is not None:
+        say("Give these alphas to `prune --alpha`; `fit --ccp-alpha` grows another tree.")

@@ -7,7 +7,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.grow.algorithms import ALGORITHMS
-from hornbeam.grow.chance import chance_multiple
+from hornbeam.grow.chance import Guard, guard_for
 from hornbeam.grow.settings import Settings
 from hornbeam.kernels import layout
 from hornbeam.kernels.layout import Records, Rules
@@ -41,8 +41,8 @@ def column_plans(schema: Schema, settings: Settings, n_rows: int, guard_levels: 
         plans["direction"] = settings.monotonic_cst
     for index, column in enumerate(schema.columns):
         if column.kind is Kind.CATEGORY or (by_value and column.kind is Kind.BOOLEAN):
-            chance = chance_multiple(column, n_rows, by_value) if guard_levels else 0.0
-            plans[index] = (layout.BY_VALUE if by_value else layout.BY_SUBSET, 0, chance)
+            guard = guard_for(column, n_rows, by_value) if guard_levels else Guard()
+            plans[index] = (layout.BY_VALUE if by_value else layout.BY_SUBSET, 0, *guard)
     return plans
 
 

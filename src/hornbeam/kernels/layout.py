@@ -39,8 +39,8 @@ def record_type(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# How a column is split, its monotonic direction, and how much of its chance gain is taken off.
-COLUMN = record_type(method="i4", direction="i4", chance="f8")
+# How a column is split, its monotonic direction, and its guard: see grow/chance.py.
+COLUMN = record_type(method="i4", direction="i4", chance="f8", rows_of_evidence="i4")
 # A node waiting to be grown, with the bounds that monotonic constraints put on its value.
 OPEN = record_type(start="i4", end="i4", depth="i4", lower="f8", upper="f8")
 # `key` is depth << 32 | start, which sorts nodes breadth first. The threshold lies between the

@@ -234,6 +234,14 @@ def chance_gain(column: Record, groups: Groups, n_groups: int, rules: Rules, nod
     """A share of what an identifier would gain, which grows with the number of groups."""
     if column.chance == 0:
         return 0.0
+    if column.rows_of_evidence:
+        # The largest group is left out, as it is often the missing cells of a sparse identifier.
+        in_rare, largest = 0, 0
+        for n_rows in groups.n_rows[:n_groups]:
+            in_rare += n_rows if n_rows < column.rows_of_evidence else 0
+            largest = max(largest, n_rows)
+        if 2 * in_rare > node.end - node.start - largest:
+            return math.inf
     most = node.weight * node.impurity
     if column.method != BY_VALUE and node.n_classes > 2:
         # Two branches cannot part many classes. They gain one bit at most, and most Gini impurity

@@ -37,7 +37,10 @@ class SizeTable:
             lines.append(f"{self.leaves[at]:9,}{figures}")
         if len(lines) > _MOST_LINES:
             lines[_MOST_LINES - 6 : -5] = [f"{'...':>9}"]
-        return "\n".join(lines + [f"The error is {self.error_name}."] * ("cv_error" in columns))
+        if self.cv_error is not None:
+            lines.append(f"The error is {self.error_name}.")
+            lines.append("Give these alphas to resized(); a fit with ccp_alpha grows another tree.")
+        return "\n".join(lines)
 
     def at_alpha(self, alpha: float) -> Tree:
         # The slack lets an alpha that was worked out elsewhere, with other rounding, count.

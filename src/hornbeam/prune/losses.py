@@ -27,7 +27,7 @@ LOSS, LOSS_SQUARED, ERROR, ERROR_SQUARED, BRIER, BALANCED_BRIER = range(6)
 class Loss(NamedTuple):
     name: str = "misclassification"
     costs: Floats | None = None  # [true, predicted], when the name is "cost"
-    # Whether to add the Brier score, as it is and as it would be if all classes were equally common.
+    # Whether to add the Brier score, as it is and as if all classes were equally common.
     with_ranking: bool = False
 
 
