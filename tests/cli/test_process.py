@@ -79,6 +79,7 @@ def work_through_an_interrupt(seconds):
 
 signal.signal(signal.SIGINT, signal.default_int_handler)
 with stopping_promptly(), catching_first_interrupt():
+    assert signal.getsignal(signal.SIGINT) is signal.default_int_handler
     work_through_an_interrupt(0.6)
     work_through_an_interrupt(20)
 """

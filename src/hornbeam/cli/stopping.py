@@ -1,7 +1,8 @@
 """Makes Ctrl-C stop the command within a second, whatever it is doing.
 
 Python raises KeyboardInterrupt only between bytecodes, and callbacks from the compiler swallow it.
-So a thread hears the signal too, and ends a process that has not unwound in time.
+So a thread hears the signal too, and ends a process that has not unwound in time. Python's own
+handler stays in place, as the optimal search replaces no other.
 """
 
 import os
@@ -10,6 +11,7 @@ import socket
 import sys
 import threading
 import time
+import traceback
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import NoReturn
@@ -31,14 +33,12 @@ def stopping_promptly() -> Iterator[None]:
     # The handler only has to exist for the signal to reach the thread.
     signal.signal(signal.SIGTERM, lambda number, frame: None)
     threading.Thread(target=_watch, args=(hearing,), daemon=True).start()
-    if signal.getsignal(signal.SIGINT) is signal.default_int_handler:
-        signal.signal(signal.SIGINT, _interrupt)
     sys.unraisablehook = _end_if_swallowed
     try:
         yield
     except BaseException:
         # Libraries turn KeyboardInterrupt into errors of their own.
-        if _interrupted.is_set():
+        if _interrupted.wait(0.1):
             _end(signal.SIGINT)
         raise
 
@@ -49,14 +49,9 @@ def _end_if_swallowed(unraisable: "sys.UnraisableHookArgs") -> None:
     sys.__unraisablehook__(unraisable)
 
 
-def _interrupt(number: int, frame: object) -> None:
-    _interrupted.set()
-    raise KeyboardInterrupt
-
-
 @contextmanager
 def catching_first_interrupt() -> Iterator[None]:
-    """For work that catches KeyboardInterrupt and carries on. A second Ctrl-C still stops it."""
+    """For work that catches Ctrl-C and carries on. A second, or one while compiling, stops it."""
     _next_interrupt_is_caught.set()
     try:
         yield
@@ -69,11 +64,19 @@ def _watch(hearing: socket.socket) -> None:
         number = hearing.recv(1)[0]
         if number == signal.SIGTERM:
             _end(number)
-        elif number == signal.SIGINT and _next_interrupt_is_caught.is_set():
-            _next_interrupt_is_caught.clear()
-        elif number == signal.SIGINT:
+        if number != signal.SIGINT:
+            continue
+        _interrupted.set()
+        if not _next_interrupt_is_caught.is_set() or _is_compiling():
             time.sleep(_SECONDS_TO_UNWIND)
             _end(number)
+        _next_interrupt_is_caught.clear()
+
+
+def _is_compiling() -> bool:
+    stacks = map(traceback.walk_stack, sys._current_frames().values())
+    modules = (frame.f_globals.get("__name__") for stack in stacks for frame, _ in stack)
+    return "numba.core.compiler" in modules
 
 
 def _end(signal_number: int) -> NoReturn:
