@@ -82,7 +82,7 @@ def plot(results, path):
     figure, axes = plt.subplots(
         2,
         len(groups),
-        figsize=(11, 7.5),
+        figsize=(12, 7.5),
         height_ratios=(1, 1.3),
         squeeze=False,
         layout="constrained",
@@ -101,7 +101,7 @@ def plot(results, path):
             shade = plt.cm.viridis(0.9 - 0.3 * index)
             labels = [names[place] for place in order]
             dots.plot(lead[order, index], labels, "o", color=shade, label=f"{leaves} leaves")
-        dots.set_xlabel(f"Lookahead less greedy, points of {metric}")
+        dots.set_xlabel("Lookahead less greedy, in points")
         for chart in (curves, dots):
             chart.grid(color="#e5e5e5")
             chart.spines[["top", "right"]].set_visible(False)

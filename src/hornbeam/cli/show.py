@@ -97,7 +97,7 @@ def model_text(model: "Model", max_depth: int | None = None) -> str:
 
 def _proof_line(model: "Model") -> str:
     if model.proved_optimal:
-        return "Proved optimal: no tree within the limits does better on the training rows."
+        return "Proved optimal: no tree in the search's range does better on the training rows."
     if model.proved_leaves is None:
         return "Not proved optimal: the search was stopped. A longer --time-limit may finish it."
     proved = counted(model.proved_leaves, "leaf", "leaves")

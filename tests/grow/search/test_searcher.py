@@ -102,6 +102,19 @@ def test_many_categories_are_cut_in_order_of_their_mean():
     assert model.predict(X).tolist() == y.tolist()
 
 
+def test_the_search_builds_on_the_subsets_that_greedy_splitting_chose():
+    # The categories have equal means overall, so no fixed order of them is of any use.
+    rows = np.arange(1920)
+    code, flag, a, b = rows % 12, rows // 12 % 4, rows // 48 % 2, rows // 96 % 2
+    is_high = np.isin(code, [1, 4, 6, 7, 10, 11])
+    y = np.select([flag == 0, flag == 1], [100.0 + 9 * is_high, 50.0 - 9 * is_high], a ^ b)
+    X = {"code": [f"c{value}" for value in code], "flag": flag, "a": a, "b": b}
+    X |= {"decoy": np.where(flag > 1, (a ^ b) * (rows % 5 == 0), 0)}
+    model = TreeRegressor(search="optimal", max_depth=3, prune=None).fit(X, y)
+    assert model.predict(X).tolist() == y.tolist()
+    assert TreeRegressor(max_depth=3, prune=None).fit(X, y).predict(X).tolist() != y.tolist()
+
+
 @pytest.mark.parametrize(
     ("settings", "named"),
     [
@@ -181,6 +194,26 @@ def test_the_command_says_what_was_proved_and_saves_it(tmp_path, capsys):
     assert "Pruned from a tree of 4 leaves" in capsys.readouterr().out
     assert run([*fit, "--time-limit", "1e-9"]) == 0
     assert "Not proved optimal" in capsys.readouterr().out
+
+
+@pytest.mark.skipif(sys.platform == "win32", reason="needs POSIX signals")
+def test_the_command_prints_its_best_tree_after_ctrl_c():
+    code = """
+import signal
+from hornbeam.cli.app import main
+from hornbeam.grow.search import searcher
+
+def prove(*arguments, prove=searcher.prove):
+    signal.raise_signal(signal.SIGINT)
+    return prove(*arguments)
+
+searcher.prove = prove
+signal.signal(signal.SIGINT, signal.default_int_handler)
+main()
+"""
+    fit = ["fit", str(PENGUINS), "--target", "sex", "--search", "optimal", "--max-depth", "2"]
+    done = subprocess.run([sys.executable, "-c", code, *fit], capture_output=True, text=True)
+    assert (done.returncode, "Not proved optimal" in done.stdout) == (0, True)
 
 
 def test_a_greedy_fit_imports_nothing_of_the_search():

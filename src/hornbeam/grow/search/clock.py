@@ -2,10 +2,11 @@
 
 import math
 import signal
-import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
+from threading import current_thread, main_thread
+from types import FrameType
 
 from hornbeam.kernels.search.compile_time import timing_compiler
 
@@ -31,20 +32,19 @@ class Clock:
 
     @contextmanager
     def running(self, catches_interrupt: bool) -> Iterator[None]:
-        """If asked, the first Ctrl-C only stops the clock. A program's own handler stays."""
-        usual = signal.default_int_handler
-        catches_interrupt &= threading.current_thread() is threading.main_thread()
-        catches_interrupt &= signal.getsignal(signal.SIGINT) is usual
+        """If asked, the first Ctrl-C that would raise KeyboardInterrupt only stops the clock."""
+        usual = signal.getsignal(signal.SIGINT)
+        with ExitStack() as stack:
+            self._compiling = stack.enter_context(timing_compiler())
+            if catches_interrupt and callable(usual) and current_thread() is main_thread():
 
-        def on_interrupt(*_: object) -> None:
-            self.stop()
-            signal.signal(signal.SIGINT, usual)
+                def on_interrupt(number: int, frame: FrameType | None) -> None:
+                    try:
+                        usual(number, frame)
+                    except KeyboardInterrupt:
+                        self.stop()
+                        signal.signal(signal.SIGINT, usual)
 
-        if catches_interrupt:
-            signal.signal(signal.SIGINT, on_interrupt)
-        try:
-            with timing_compiler() as self._compiling:
-                yield
-        finally:
-            if catches_interrupt:
-                signal.signal(signal.SIGINT, usual)
+                signal.signal(signal.SIGINT, on_interrupt)
+                stack.callback(signal.signal, signal.SIGINT, usual)
+            yield

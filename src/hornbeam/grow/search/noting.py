@@ -23,9 +23,9 @@ def note_plan(problem: Problem, plan: Plan, table: Dataset, space: Workspace) ->
         index, start, end, depth = waiting.pop()
         worker.push(np.array([(start, end, depth, -math.inf, math.inf)], OPEN))
         worker.run(0, TAKE)
-        column = int(plan["column"][index])
-        if column < 0:
+        if plan["column"][index] < 0:
             continue
+        column = problem.source[plan["column"][index]]
         noted, rows = worker.last_noted[0], origin[start:end]
         left, right = index + 1, ends[index + 1]
         cells, is_right = table.cells[rows, column], leaf_of[start:end] >= right

@@ -1,8 +1,6 @@
 """Finds a searched tree for any rows of one table, as the grower finds a greedy one."""
 
 from collections.abc import Callable, Iterator, Sequence
-from functools import partial
-from operator import truediv
 from threading import get_ident
 from typing import NamedTuple
 
@@ -57,21 +55,24 @@ class Searcher:
         clock = self._clock
         with clock.running(catches_interrupt=self._is_optimal):
             greedy = list(self._grower.grow_each(masks))
-            trees = []
-            for index, rows in enumerate(masks):
-                report = self._reporter("Looking ahead", partial(truediv, index, len(masks)))
-                if index == 0:
-                    first = _Search(self._grower, rows, clock, self._n_threads, report)
-                elif clock.is_up():
-                    trees.append(greedy[index])
-                else:
-                    search = _Search(self._grower, rows, clock, self._n_threads, report)
-                    trees.append(search.finish(greedy[index]))
+
+            def look_ahead(index: int) -> _Search:
+                report = self._reporter("Looking ahead", lambda: index / len(masks))
+                rows, n_threads = masks[index], self._n_threads
+                return _Search(self._grower, rows, greedy[index], clock, n_threads, report)
+
+            if clock.is_up():
+                return iter(greedy)
+            first = look_ahead(0)
+            trees = [
+                greedy[index] if clock.is_up() else look_ahead(index).finish()
+                for index in range(1, len(masks))
+            ]
             if self._is_optimal:
                 report = self._reporter("Searching", clock.share_used)
                 task, root = first.problem.task, first.root
                 first.plan = prove(task, root, first.plan, clock, self._n_threads, report)
-            tree = first.finish(greedy[0])
+            tree = first.finish()
         if self._is_optimal and not clock.has_stopped:
             self.proved = Proved(tree.n_leaves, masks[0] is None)
         return iter([tree, *trees])
@@ -93,19 +94,21 @@ class _Search:
         self,
         grower: Grower,
         rows: Flags | None,
+        greedy: Tree,
         clock: Clock,
         n_threads: int,
         report: Callable[[], None],
     ) -> None:
-        self._grower, self._space = grower, grower.workspace(rows, 1)
+        self._grower, self._greedy, self._space = grower, greedy, grower.workspace(rows, 1)
         settings, n_rows = grower.settings, len(self._space.rows.origin)
-        self.problem = make_problem(grower.data, settings, self._space)
+        self.problem = make_problem(grower.data, settings, self._space, greedy)
         depth = min(self._space.rules.max_depth, n_rows - 1)
         self.root = make_node(self.problem.root, depth, settings.max_leaf_nodes or 1 << depth)
         self.plan = Lookahead(self.problem, self.root, clock, n_threads, report).run()
 
-    def finish(self, greedy: Tree) -> Tree:
-        """The greedy tree can be the better one, as it may group many categories in any way."""
+    def finish(self) -> Tree:
+        """The greedy tree can be better, if time ran out or it has many subsets of its own."""
+        greedy = self._greedy
         note_plan(self.problem, self.plan, self._grower.data, self._space)
         tree, costs = self._grower.finish(self._space), self._grower.settings.cost_matrix
         own, other = training_loss(tree, costs), training_loss(greedy, costs)
