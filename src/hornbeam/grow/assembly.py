@@ -54,7 +54,7 @@ def assemble(
         if not data.schema.is_regression:
             totals = np.zeros((n_nodes, space.n_sums))
             total_classes(
-                nodes["key"], nodes["n_rows"], nodes["n_children"],
+                nodes["key"], nodes["n_rows"], nodes["n_children"], nodes["impurity"] == 0,
                 rows.origin, rows.table_label, rows.table_weight, totals,
             )  # fmt: skip
         weight, impurity, value, label = node_figures(

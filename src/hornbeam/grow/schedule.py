@@ -20,7 +20,7 @@ from hornbeam.threads import map_on_threads
 Nodes = TypeVar("Nodes", bound=Sized)
 
 # In cells: the least that repays waking threads, and the most that keeps Ctrl-C waiting briefly.
-_WORTH_SHARING = 150_000
+_WORTH_SHARING = 100_000
 _LONGEST_CALL = 2_000_000
 
 
@@ -65,35 +65,57 @@ def grow_all(space: Workspace, n_threads: int, report: Callable[[float], None]) 
     workers = [Worker(space) for _ in range(n_threads)]
     n_columns, n_rows = space.entries.shape
     waiting = root_of(space)
-    while n_rows * n_columns >= _WORTH_SHARING and len(waiting):
-        sizes = _sizes(waiting)
-        largest = int(sizes.argmax())
-        n_cells = int(sizes[largest]) * n_columns
-        is_lopsided = n_threads > 1 and sizes[largest] * n_threads > 1.5 * sizes.sum()
-        if n_cells < (_WORTH_SHARING if is_lopsided else 8 * _LONGEST_CALL):
-            break
-        children = grow_node(workers, waiting[largest : largest + 1])
-        waiting = np.concatenate((waiting[:largest], children, waiting[largest + 1 :]), dtype=OPEN)
-        report(1 - int(_sizes(waiting).sum()) / n_rows)
-    if n_threads == 1:
-        workers[0].push(waiting)
-        while workers[0].n_waiting:
+    while len(waiting):
+        largest = _node_to_share(waiting, n_columns, n_threads)
+        if largest is not None:
+            children = grow_node(workers, waiting[largest : largest + 1])
+            waiting = _joined(waiting[:largest], children, waiting[largest + 1 :])
+            report(1 - int(_sizes(waiting).sum()) / n_rows)
+        elif n_threads > 1:
+            waiting = _share_subtrees(workers, waiting, report)
+        else:
+            workers[0].push(waiting)
             workers[0].run(_LONGEST_CALL // n_columns)
-            if workers[0].n_waiting:
-                report(1 - workers[0].waiting_rows / n_rows)
-    else:
-        _share_subtrees(workers, waiting, report)
+            waiting = workers[0].pop_all()
+            report(1 - int(_sizes(waiting).sum()) / n_rows)
     for worker in workers:
         worker.hand_in()
 
 
-def _share_subtrees(workers: list[Worker], nodes: Records, report: Callable[[float], None]) -> None:
+def _node_to_share(nodes: Records, n_columns: int, n_threads: int) -> int | None:
+    """The largest node, if it would keep other threads idle or is too large for one call."""
+    sizes = _sizes(nodes).tolist()
+    largest = max(sizes)
+    is_lopsided = n_threads > 1 and largest * n_threads > 1.5 * sum(sizes)
+    if largest * n_columns < (_WORTH_SHARING if is_lopsided else 8 * _LONGEST_CALL):
+        return None
+    return int(sizes.index(largest))
+
+
+def _joined(*lists: Records) -> Records:
+    return np.concatenate([nodes.view(np.uint8) for nodes in lists]).view(OPEN)
+
+
+def _share_subtrees(
+    workers: list[Worker], nodes: Records, report: Callable[[float], None]
+) -> Records:
+    """Returns no nodes, or those left when one of them again holds most of the work."""
     n_columns, n_rows = workers[0].space.entries.shape
     budget = min(_LONGEST_CALL // n_columns, n_rows // 2)
     changed = Condition()
-    unclaimed = _deal(nodes, len(workers))
+    unclaimed, left_over = _deal(nodes, len(workers)), [nodes[:0]]
     rows_left = [0] * len(workers)
     n_busy, has_failed = 0, False
+
+    def give_away(worker: Worker) -> None:
+        waiting = worker.pop_all()
+        if n_busy == 1 and _node_to_share(waiting, n_columns, len(workers)) is not None:
+            left_over.append(waiting)
+            return
+        kept, *given = _deal(waiting, 1 + len(workers) - n_busy)
+        worker.push(kept)
+        unclaimed.extend(given)
+        changed.notify_all()
 
     def work(lane: int, _thread: int) -> None:
         nonlocal n_busy, has_failed
@@ -111,12 +133,9 @@ def _share_subtrees(workers: list[Worker], nodes: Records, report: Callable[[flo
                     worker.run(budget)
                     rows_left[lane] = worker.waiting_rows
                     report(1 - sum(rows_left) / n_rows)
-                    if n_busy < len(workers) and not unclaimed and worker.n_waiting > 1:
-                        kept, *given = _deal(worker.pop_all(), 1 + len(workers) - n_busy)
-                        worker.push(kept)
-                        with changed:
-                            unclaimed.extend(given)
-                            changed.notify_all()
+                    with changed:
+                        if n_busy < len(workers) and not unclaimed and worker.n_waiting:
+                            give_away(worker)
                 with changed:
                     n_busy -= 1
                     changed.notify_all()
@@ -127,6 +146,7 @@ def _share_subtrees(workers: list[Worker], nodes: Records, report: Callable[[flo
             raise
 
     map_on_threads(work, range(len(workers)), len(workers))
+    return _joined(*left_over)
 
 
 def _deal(nodes: Records, n_hands: int) -> list[Records]:

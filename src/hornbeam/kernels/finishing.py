@@ -2,7 +2,7 @@
 
 import math
 
-from hornbeam.kernels.compiling import Floats, Ints, Longs, kernel, step
+from hornbeam.kernels.compiling import Flags, Floats, Ints, Longs, kernel, step
 from hornbeam.kernels.layout import TIE
 
 
@@ -44,6 +44,7 @@ def total_classes(
     keys: Longs,
     n_rows: Ints,
     n_children: Ints,
+    is_pure: Flags,
     origin: Ints,
     labels: Ints,
     weights: Floats,
@@ -54,6 +55,9 @@ def total_classes(
     for node in range(len(keys) - 1, -1, -1):
         if n_children[node] == 0:
             start = keys[node] & 0xFFFFFFFF
+            if is_pure[node] and not len(weights):
+                totals[node, labels[origin[start]]] = n_rows[node]
+                continue
             for row in origin[start : start + n_rows[node]]:
                 totals[node, labels[row]] += weights[row] if len(weights) else 1.0
         for child in range(end_child - n_children[node], end_child):

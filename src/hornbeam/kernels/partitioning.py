@@ -40,10 +40,9 @@ def _part_in_two(entries: Entries, destination: Entries, middle: int, spill: Ent
     n_left, n_right, left_new, right_new = 0, 0, NEW, NEW
     for entry in entries:
         is_right = int(entry >= middle)
-        left_new, right_new = left_new | entry, right_new | entry
-        entries[np.uint64(n_left)] = entry | (left_new & NEW)
-        spill[np.uint64(n_right)] = entry | (right_new & NEW)
-        left_new, right_new = left_new & is_right, right_new & (is_right ^ 1)
+        left, right = entry | left_new, entry | right_new
+        entries[np.uint64(n_left)], spill[np.uint64(n_right)] = left, right
+        left_new, right_new = left & is_right, right & (is_right ^ 1)
         n_left, n_right = n_left + (is_right ^ 1), n_right + is_right
     copy(spill[:n_right], entries[n_left:])
 

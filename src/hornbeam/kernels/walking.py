@@ -10,6 +10,8 @@ STEP = np.dtype([("threshold", "f8"), ("child", "u4"), ("column", "u4")], align=
 # Flags in the low bits of a step's column.
 MISSING_RIGHT, IS_CODED, FLAG_BITS = 1, 2, 2
 BATCH = 128
+# In cells.
+_NARROW, _CACHE_LINE = 48, 8
 
 
 @kernel
@@ -25,12 +27,20 @@ def walk(
     column_step: int,
     moving: Ints,
     leaves: Ints,
-) -> None:
-    """A batch of rows takes one step each in turn, so that their waits for memory overlap."""
+) -> float:
+    """A batch of rows takes one step each in turn, so that their waits for memory overlap.
+
+    Narrow rows are first read in order, which brings them into cache faster than the walk's
+    scattered reads would. The result means nothing, but keeps those reads from being dropped.
+    """
+    read_ahead = 0.0
     for first in range(0, len(leaves), BATCH):
         reached = leaves[first : first + BATCH]
         for i in range(len(reached)):
             reached[i], moving[i] = 0, i
+        if column_step == 1 and row_step <= _NARROW:
+            for i in range(0, len(reached) * row_step, _CACHE_LINE):
+                read_ahead += cells[np.uint64(first * row_step + i)]
         n_moving = len(reached) if steps[0].child else 0
         while n_moving:
             n_kept = 0
@@ -57,3 +67,4 @@ def walk(
                 moving[unsigned(n_kept)] = row
                 n_kept += steps[child].child != 0
             n_moving = n_kept
+    return read_ahead
