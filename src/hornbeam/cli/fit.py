@@ -1,8 +1,10 @@
 """`hornbeam fit`: from a file to a tree."""
 
 import sys
-from contextlib import nullcontext
+from collections.abc import Callable
+from contextlib import ExitStack, nullcontext
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated, Any, Literal
 
@@ -28,7 +30,7 @@ from hornbeam.outputs import check_output, write_file
 
 if TYPE_CHECKING:
     from hornbeam.data.dataset import Dataset
-    from hornbeam.data.files.training import TrainingFile
+    from hornbeam.data.files.training import Account, Roles
     from hornbeam.model.model import Model
 
 # On a terminal, a larger tree is shown down to the last level that fits in so many lines.
@@ -71,6 +73,13 @@ def fit(
         Path | None,
         typer.Option(metavar="FILE", help="Prune against these rows instead of cross-validating."),
     ] = None,
+    cluster: Annotated[
+        str | None,
+        typer.Option(
+            metavar="WHERE",
+            help="Fit on Dask, `local` or a scheduler's address. FILE may be a folder or pattern.",
+        ),
+    ] = None,
     json: Json = False,
     file_options: ReadOptions,
     settings: Settings,
@@ -82,35 +91,43 @@ def fit(
       hornbeam fit customers.csv --target churned -o churn.json
       hornbeam fit houses.xlsx --target price --ignore street,agent --max-depth 4
       hornbeam fit car.data --no-header --target 7 --categorical all --algorithm id3
+      hornbeam fit 'clicks/*.parquet' --target bought --max-depth 8 --cluster local
     """
+    from hornbeam.data.files.pieces import list_files
+
+    if cluster is None and (path.is_dir() or ("*" in str(path) and not path.exists())):
+        raise InputError(f"{path} names many files, which needs --cluster local or an address.")
+    files = [path] if cluster is None else list_files(path)
+    inputs = [*files, validation]
     if output is not None:
-        check_output(output, [path, validation])
+        check_output(output, inputs)
     if report is not None:
-        check_output(report, [path, validation])
+        check_output(report, inputs)
         if output is not None and report.resolve() == output.resolve():
             raise InputError(f"--output and --report both name {report}.")
 
-    from hornbeam.data.files.training import Roles, read_training
+    from hornbeam.data.files.training import Roles
     from hornbeam.model.file import write_model
 
     constrained = list(settings.monotonic_cst or ())
     roles = Roles(
         target, task, weight, categorical or (), ignore or (), [*(use or ()), *constrained]
     )
-    with progress_bar() as progress:
-        if progress:
-            progress("reading", 0.0)
-        read = read_training(path, file_options, roles)
-    for note in read.notes:
-        say(f"Note: {note}")
-    if not json:
-        print_result(_account(read) + "\n\n")
-    held_out = None if validation is None else _read_validation(read, validation, file_options)
-    model = replace(_train(read.data, settings, held_out), habits=read.habits)
+    with ExitStack() as stack:
+        with progress_bar() as progress:
+            if progress:
+                progress("reading", 0.0)
+            train, read = _read(files, file_options, roles, settings, cluster, stack)
+        for note in read.notes:
+            say(f"Note: {note}")
+        if not json:
+            print_result(_account(read) + "\n\n")
+        held_out = None if validation is None else _read_validation(read, validation, file_options)
+        model = replace(_train(train, settings, held_out), habits=read.habits)
     if output is not None:
-        write_model(model, output, [path, validation])
+        write_model(model, output, inputs)
     if report is not None:
-        write_file(report, _report_page(model), [path, validation, output])
+        write_file(report, _report_page(model), [*inputs, output])
     if json:
         print_json(_facts(read) | model_facts(model) | {"output": output, "report": report})
     else:
@@ -121,22 +138,50 @@ def fit(
         say(f"Wrote the report to {report}.")
 
 
-def _read_validation(read: "TrainingFile", path: Path, options: ReadOptions) -> "Dataset":
+def _read(
+    files: list[Path],
+    options: ReadOptions,
+    roles: "Roles",
+    settings: Settings,
+    cluster: str | None,
+    stack: ExitStack,
+) -> tuple[Callable[..., "Model"], "Account"]:
+    """Returns `train` for the rows that were read. A cluster lasts as long as the stack."""
+    if cluster is None:
+        from hornbeam.data.files.training import read_training
+
+        data, account = read_training(files[0], options, roles)
+
+        from hornbeam.train import train
+
+        return partial(train, data), account
+
+    from hornbeam.grow.cluster.files import read_files
+    from hornbeam.grow.cluster.tasks import connect
+    from hornbeam.train.cluster import check_cluster_settings, train_on_cluster
+
+    check_cluster_settings(settings)
+    stack.enter_context(connect(cluster, n_jobs=settings.n_jobs))
+    table, account = read_files(files, options, roles)
+    return partial(train_on_cluster, table), account
+
+
+def _read_validation(read: "Account", path: Path, options: ReadOptions) -> "Dataset":
     from hornbeam.cli.inputs import joined, labelled_blocks, open_for_schema
 
-    schema = read.data.schema
+    schema = read.schema
     needed = set(range(len(schema.columns)))
     with open_for_schema(schema, read.habits, needed, path, options) as reader:
         return joined(list(labelled_blocks(reader)))
 
 
-def _train(data: "Dataset", settings: Settings, validation: "Dataset | None") -> "Model":
-    from hornbeam.train import train
-
+def _train(
+    train: Callable[..., "Model"], settings: Settings, validation: "Dataset | None"
+) -> "Model":
     # The first Ctrl-C ends an optimal search, which then keeps its best tree.
     catching = catching_first_interrupt() if settings.search == "optimal" else nullcontext()
     with telling_of_compiling(), progress_bar() as progress, catching:
-        return train(data, settings, validation, score=True, progress=progress)
+        return train(settings, validation, score=True, progress=progress)
 
 
 def _report_page(model: "Model") -> str:
@@ -155,9 +200,9 @@ def _depth_to_show(model: "Model") -> int | None:
     return depth
 
 
-def _facts(read: "TrainingFile") -> dict[str, Any]:
+def _facts(read: "Account") -> dict[str, Any]:
     return {
-        "rows": read.data.n_rows,
+        "rows": read.n_rows,
         "rows_without_target": read.n_rows_without_target,
         "weight": read.habits.weight,
         "left_out": read.left_out,
@@ -165,18 +210,16 @@ def _facts(read: "TrainingFile") -> dict[str, Any]:
     }
 
 
-def _account(read: "TrainingFile") -> str:
+def _account(read: "Account") -> str:
     """What was understood of the file."""
-    import numpy as np
-
-    data, target = read.data, read.data.schema.target
-    rows = f"{data.n_rows:,} used"
+    target, (lowest, highest) = read.schema.target, read.target_range
+    rows = f"{read.n_rows:,} used"
     if read.n_rows_without_target:
         rows += f", {read.n_rows_without_target:,} dropped for having no target"
     if read.habits.weight:
         rows += f", weighted by {read.habits.weight}"
     if target.classes is None:
-        task = f"regression of {target.name}, from {data.target.min():g} to {data.target.max():g}"
+        task = f"regression of {target.name}, from {lowest:g} to {highest:g}"
     else:
         labels = ", ".join(map(str, target.classes[:8])) + ", ..." * (len(target.classes) > 8)
         classes = counted(len(target.classes), "class", "classes")
@@ -184,12 +227,12 @@ def _account(read: "TrainingFile") -> str:
         if len(target.classes) > 2 and target.dtype == "int64":
             task += " (if it is a quantity, pass --task regression)"
     columns = []
-    for index, column in enumerate(data.schema.columns):
+    for column in read.schema.columns:
         details = [str(column.kind)]
         if column.kind == "category":
             details.append(counted(len(column.categories), "value"))
         if column.has_missing:
-            details.append(f"{np.isnan(data.cells[:, index]).sum():,} missing")
+            details.append(f"{read.n_missing[column.name]:,} missing")
         columns.append([column.name, ", ".join(details)])
     columns += [[name, f"left out: {reason}"] for name, reason in read.left_out.items()]
     listed = "\n".join(f"  {line}" for line in aligned(columns, left=2).splitlines())

@@ -17,6 +17,7 @@ from hornbeam.data.dataset import Cells, Dataset
 from hornbeam.data.habits import FileHabits
 from hornbeam.data.kinds import declared_categories, describe_column
 from hornbeam.data.limits import check_table_size
+from hornbeam.data.memory import ENCODED_CELL_BYTES, SORTED_CELL_BYTES, check_memory
 from hornbeam.data.series import Coded, Series, as_coded, may_be_rounded, read_series
 from hornbeam.data.tables import Table, open_table
 from hornbeam.data.targets import encode_target, encode_weights, learn_target
@@ -76,6 +77,7 @@ def _check_shape(table: Table) -> None:
             "while a minimum of 1 is required."
         )
     check_table_size(table.n_rows, table.n_columns)
+    check_memory(table.n_rows, table.n_columns, SORTED_CELL_BYTES)
     check_distinct(table.names or [])
 
 
@@ -105,6 +107,7 @@ def _describe_numbers(cells: Cells, names: tuple[str, ...]) -> tuple[Column, ...
 def _encode_columns(
     table: Table, names: Sequence[str], declared: set[int]
 ) -> tuple[tuple[Column, ...], Cells]:
+    check_memory(table.n_rows, table.n_columns, ENCODED_CELL_BYTES)
     cells = np.empty((table.n_rows, table.n_columns), order="F")
     columns = []
     for index, name in enumerate(names):

@@ -1,5 +1,6 @@
 """The largest tables that Hornbeam takes. Anything larger is refused before work starts."""
 
+from hornbeam.data.memory import CLUSTER_ADVICE
 from hornbeam.errors import InputError
 
 MAX_ROWS = 2**30 - 1
@@ -18,5 +19,5 @@ def check_limit(count: int, limit: int, subject: str, things: str, advice: str =
 
 
 def check_table_size(n_rows: int, n_columns: int) -> None:
-    check_limit(n_rows, MAX_ROWS, "The table", "rows")
+    check_limit(n_rows, MAX_ROWS, "The table", "rows", CLUSTER_ADVICE)
     check_limit(n_columns, MAX_COLUMNS, "The table", "columns")

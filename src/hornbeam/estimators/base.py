@@ -21,12 +21,14 @@ from hornbeam.estimators.drawing import DrawingMixin
 from hornbeam.estimators.predictor import Predictor
 from hornbeam.estimators.reading import ReadingMixin
 from hornbeam.estimators.saving import SavingMixin
+from hornbeam.estimators.spread import is_spread, lazy_when_spread
 from hornbeam.export.text import to_text
 from hornbeam.grow.settings import Settings
 from hornbeam.model.importances import feature_importances
 from hornbeam.model.model import Model, Score
 from hornbeam.model.sizes import SizeTable
 from hornbeam.train import pruning_path, resize, size_table, train
+from hornbeam.tree.schema import Schema
 
 PARAMETERS = tuple(field.name for field in fields(Settings))
 _get_parameters = attrgetter(*PARAMETERS)
@@ -39,6 +41,13 @@ def recorded_parameters(model: Model) -> dict[str, Any]:
         classes = model.schema.target.classes or ()
         parameters["class_weight"] = dict(zip(classes, weights, strict=True))
     return parameters
+
+
+def _encode_validation(schema: Schema, X_val: Any, y_val: Any) -> Dataset | None:
+    try:
+        return None if X_val is None else encode_labelled(schema, X_val, y_val)
+    except InputError as error:
+        raise InputError(f"In X_val and y_val: {error}") from None
 
 
 class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type: ignore[misc]
@@ -101,25 +110,25 @@ class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type:
         """Grows and prunes a tree.
 
         `X_val` and `y_val` are rows to prune against. Rows with the same value in `groups` stay
-        in the same fold.
+        in the same fold. A Dask DataFrame is fitted on the current client: see docs/clusters.md.
         """
         if (X_val is None) != (y_val is None):
             raise InputError("X_val and y_val must be given together.")
-        data = self._encode(X, y, sample_weight)
-        validation = None
-        if X_val is not None:
-            try:
-                validation = encode_labelled(data.schema, X_val, y_val)
-            except InputError as error:
-                raise InputError(f"In X_val and y_val: {error}") from None
-        self.model_ = train(data, self._settings(), validation, groups=groups)
+        if is_spread(X):
+            self.model_ = self._fit_on_cluster(X, y, sample_weight, X_val, y_val, groups)
+        else:
+            data = self._encode(X, y, sample_weight)
+            validation = _encode_validation(data.schema, X_val, y_val)
+            self.model_ = train(data, self._settings(), validation, groups=groups)
         return self
 
+    @lazy_when_spread
     def predict(self, X: Any) -> NDArray[Any]:
         """Each row's label, in the type that the labels came in, or its number."""
         predictor = self._fitted()
         return predictor.look_up(X, predictor.answers, self.n_jobs)
 
+    @lazy_when_spread
     def apply(self, X: Any) -> NDArray[np.intp]:
         """The leaf that each row reaches. Nodes are numbered level by level from the root, 0."""
         return self._fitted().leaves(X, self.n_jobs).astype(np.intp)
@@ -222,6 +231,19 @@ class BaseTree(DrawingMixin, ReadingMixin, SavingMixin, BaseEstimator):  # type:
 
     def _settings(self) -> Settings:
         return Settings(*_get_parameters(self))
+
+    def _fit_on_cluster(
+        self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, groups: Any
+    ) -> Model:
+        from hornbeam.grow.cluster.frames import encode_frame
+        from hornbeam.train.cluster import check_cluster_settings, train_on_cluster
+
+        settings, declared = self._settings(), self.categorical_features
+        check_cluster_settings(settings, groups)
+        if is_spread(X_val):
+            raise InputError("X_val cannot be a Dask DataFrame: pass a sample of it in memory.")
+        table = encode_frame(X, y, sample_weight, declared, regression=self._is_regression)
+        return train_on_cluster(table, settings, _encode_validation(table.schema, X_val, y_val))
 
     def _encode(self, X: Any, y: Any, sample_weight: Any) -> Dataset:
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):

@@ -9,6 +9,7 @@ from sklearn.base import ClassifierMixin, RegressorMixin
 from hornbeam.data.targets import encode_target, encode_weights
 from hornbeam.errors import InputError
 from hornbeam.estimators.base import BaseTree, recorded_parameters
+from hornbeam.estimators.spread import is_spread, lazy_when_spread, score_spread
 from hornbeam.model.model import Model
 
 
@@ -41,17 +42,21 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
     def n_classes_(self) -> int:
         return int(self.model_.tree.value.shape[1])
 
+    @lazy_when_spread
     def predict_proba(self, X: Any) -> NDArray[np.float64]:
         """The share of each of `classes_` in the leaf that each row reaches."""
         predictor = self._fitted()
         return predictor.look_up(X, predictor.model.tree.value, self.n_jobs)
 
+    @lazy_when_spread
     def predict_log_proba(self, X: Any) -> NDArray[np.float64]:
         with np.errstate(divide="ignore"):
             return np.log(self.predict_proba(X))
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """Accuracy. Unlike scikit-learn's own, it takes labels of any type."""
+        if is_spread(X):
+            return score_spread(self, X, y, sample_weight)
         predicted = self.model_.tree.label[self.apply(X)]
         if not len(predicted):
             raise InputError("The table has no rows.")
@@ -70,6 +75,8 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
 
     def score(self, X: Any, y: Any, sample_weight: Any = None) -> float:
         """R squared."""
+        if is_spread(X):
+            return score_spread(self, X, y, sample_weight)
         from sklearn.metrics import r2_score
 
         predicted = self.predict(X)

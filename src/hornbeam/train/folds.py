@@ -11,7 +11,7 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.data.dealing import deal_hands
 from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
-from hornbeam.kernels.compiling import Flags, Longs
+from hornbeam.kernels.compiling import Longs
 
 # Up to so many rows: the number of folds, and of times that the rows are dealt afresh. Small
 # tables are cheap and noisy, and large ones are neither.
@@ -20,8 +20,10 @@ _FOLDS_OF_LARGE_TABLES = 3
 
 
 class Fold(NamedTuple):
-    grown_on: Flags
-    tested_on: Longs
+    """In memory, a mask and a list of rows. A cluster has its own way to name rows."""
+
+    grown_on: Any
+    tested_on: Any
     repeat: int = 0
 
 
@@ -35,10 +37,14 @@ def make_folds(data: Dataset, settings: Settings, groups: Any = None) -> list[Fo
     folds = deal_folds(data, usable, count, repeats, settings.random_state, groups)
     if groups is not None and not folds:
         raise InputError("groups must hold at least two different groups.")
-    if cv is not None and len(folds) < count:
-        units = "groups" if groups is not None else "rows (n_samples)"
-        raise InputError(f"cv={count} is more than the number of {units}, {len(folds) or 1}.")
+    check_fold_count(cv, len(folds), groups is not None)
     return folds
+
+
+def check_fold_count(cv: Any, n_folds: int, by_group: bool = False) -> None:
+    if cv is not None and n_folds < cv:
+        units = "groups" if by_group else "rows (n_samples)"
+        raise InputError(f"cv={cv} is more than the number of {units}, {n_folds or 1}.")
 
 
 def plan_folds(cv: Any, n_rows: int) -> tuple[int, int]:

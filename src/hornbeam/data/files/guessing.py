@@ -155,16 +155,21 @@ def _refuse_strays(
         raise parser.stray_error(block, column, words, parsed.stray, f"{what} like the rest", more)
 
 
+def are_codes(texts: Sequence[str]) -> bool:
+    return len(texts) > 1 and all(map(_TWO_CAPITALS.fullmatch, texts))
+
+
 def _missing_in_text(parser: Parser, column: int, words: Words) -> Collection[str]:
     """NA among EU and AS, or among DE and US, is a place."""
     options = parser.source.options
     others = [text for text in words.texts if text not in parser.missing]
-    is_code = len(others) > 1 and all(map(_TWO_CAPITALS.fullmatch, others))
+    is_code = parser.na_is_code.get(column, are_codes(others))
     if not is_code or "NA" not in words.texts or "NA" in (*options.missing, *options.not_missing):
         return parser.missing
+    like = f" like {quoted(others[0])}" if are_codes(others) else ""
     parser.source.notes.append(
-        f"In column {quoted(parser.source.names[column])}, 'NA' is read as a code like "
-        f"{quoted(others[0])}; {options.spell('missing', 'NA')} makes it missing."
+        f"In column {quoted(parser.source.names[column])}, 'NA' is read as a code{like}; "
+        f"{options.spell('missing', 'NA')} makes it missing."
     )
     return parser.missing - {"NA"}
 

@@ -10,6 +10,7 @@ import duckdb
 
 from hornbeam.data.files.block import Block, Database, exact_path
 from hornbeam.data.limits import check_table_size
+from hornbeam.data.memory import READ_CELL_BYTES, check_memory
 from hornbeam.errors import InputError
 
 _BLOCK_CELLS = 4_000_000
@@ -32,19 +33,20 @@ class ParquetBody:
         self._ticks_a_second = self._durations(path)
         self._numeric |= dict.fromkeys(self._ticks_a_second, float)
         self.n_rows: int = self._run(f"SELECT count(*) FROM {self._scan})")[0][0]
-        self.rows_read = 0
+        self.span, self.rows_read = range(self.n_rows), 0  # The span is the rows to read.
 
     def blocks(self, columns: Sequence[int], whole: bool) -> Iterator[Block]:
         if whole:
-            check_table_size(self.n_rows, len(columns))
+            check_table_size(len(self.span), len(columns))
+            check_memory(len(self.span), len(columns), READ_CELL_BYTES)
         aliases = ", ".join(f"c{column}" for column in range(len(self.names)))
         columns = sorted(set(columns))
         ticks = self._ticks_a_second
         cells = (f"c{at} / {ticks[at]} AS c{at}" if at in ticks else f"c{at}" for at in columns)
         selection = ", ".join(cells) or "position"
         step = max(1, self.n_rows if whole else _BLOCK_CELLS // (len(columns) + 4))
-        for start in range(0, self.n_rows, step):
-            self.rows_read = min(start + step, self.n_rows)
+        for start in self.span[::step]:
+            self.rows_read = min(start + step, self.span.stop)
             self._run(
                 f"CREATE OR REPLACE TABLE block AS SELECT {selection} "
                 f"FROM {self._scan}, file_row_number = true) AS file({aliases}, position) "

@@ -33,6 +33,8 @@ class Parser:
         self.units: dict[int, str] = {}
         # The order of the last column of dates that proved one.
         self.day_first = day_first
+        # Where this is a piece of a table, what the whole has shown of NA in a column.
+        self.na_is_code: dict[int, bool] = {}
         self._marks: dict[int, str] = {}
         self._orders: dict[int, bool] = {}
 

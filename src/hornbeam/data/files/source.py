@@ -22,6 +22,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.parquet import ParquetBody
 from hornbeam.data.files.words import loosely, quoted, suggestion, tidy
 from hornbeam.data.limits import check_limit
+from hornbeam.data.memory import READ_CELL_BYTES, check_memory
 from hornbeam.errors import InputError
 from hornbeam.outputs import PathLike, scratch_folder
 
@@ -30,6 +31,10 @@ MAX_COLUMNS = 20_000
 _GZIP, _WORKBOOKS = b"\x1f\x8b", (b"PK\x03\x04", b"\xd0\xcf\x11\xe0")
 # A text may well start with a column named PAR1.
 _PARQUET = re.compile(rb"PAR1[^\t\n\r -~]")
+
+
+class NoRows(InputError):
+    """A fault in a file, but not in one of many."""
 
 
 @dataclass
@@ -47,6 +52,9 @@ class Source:
     # The decimal mark for a column that does not prove its own, if the file gives a reason for one.
     decimal: str | None = "."
     fraction_read: Callable[[], float] = lambda: 0.0
+    parquet: ParquetBody | None = None
+    # Of a text: the lines above its first row.
+    n_head_lines: int = 0
     _by_loose_name: dict[str, list[int]] = field(init=False)
     _blocks: Callable[[Sequence[int], bool], Iterator[Block]] = field(init=False)
 
@@ -57,7 +65,7 @@ class Source:
             is_empty = False
             yield block
         if is_empty:
-            raise InputError(f"{self.name} has a header but no rows.")
+            raise NoRows(f"{self.name} has a header but no rows.")
 
     def look_up(self, name: str) -> int | None:
         """Letter case and word breaks matter only where two columns differ in nothing else."""
@@ -114,13 +122,13 @@ class Source:
             )
 
     def _open_parquet(self, path: Path) -> None:
-        body = ParquetBody(path, self.name, self.database)
+        body = self.parquet = ParquetBody(path, self.name, self.database)
         self._name_columns(body.names)
         self._blocks = body.blocks
         self.fraction_read = lambda: body.rows_read / body.n_rows
 
     def _open_text(
-        self, chunks: Iterator[str], options: ReadOptions, expected: Collection[str]
+        self, chunks: Iterator[str], options: ReadOptions, expected: Collection[str], size: int = 0
     ) -> None:
         head = next(chunks, "")
         while head.count("\n") < (options.skip or 0) + 3 and (more := next(chunks, "")):
@@ -131,16 +139,24 @@ class Source:
         self._name_columns(layout.names or [""] * layout.width)
         rest = chain([head.split("\n", layout.body_start)[-1]], chunks)
         body = DelimitedBody(self.name, rest, layout, self.database, self.scratch, self.notes)
-        self._blocks = lambda columns, whole: body.blocks(whole)
+        self.n_head_lines = layout.body_start
+
+        def blocks(columns: Sequence[int], whole: bool) -> Iterator[Block]:
+            if whole:  # Later rows may be longer than these, so only half of them are counted on.
+                n_rows = size * head.count("\n") // (2 * len(head.encode(errors="replace")))
+                check_memory(n_rows, len(columns), READ_CELL_BYTES)
+            return body.blocks(whole)
+
+        self._blocks = blocks
 
 
 @contextmanager
 def open_source(
-    path: PathLike, options: ReadOptions, expected: Collection[str] = ()
+    path: PathLike, options: ReadOptions, expected: Collection[str] = (), name: str = ""
 ) -> Iterator[Source]:
     """`path` may be "-" for standard input. `expected` names help to find the header."""
     is_stdin = str(path) == "-"
-    name = "Standard input" if is_stdin else str(path)
+    name = name or ("Standard input" if is_stdin else str(path))
     with ExitStack() as stack:
         try:
             file = sys.stdin.buffer if is_stdin else stack.enter_context(open(path, "rb"))
@@ -173,7 +189,7 @@ def open_source(
                 source._open_text(chunks, replace(options, separator="\t"), expected)
             else:
                 chunks = text_chunks(stream, name, options, source.notes)
-                source._open_text(chunks, options, expected)
+                source._open_text(chunks, options, expected, size)
             yield source
         except (EOFError, gzip.BadGzipFile, zlib.error) as error:
             raise InputError(f"{name} is a damaged or truncated gzip file: {error}") from error

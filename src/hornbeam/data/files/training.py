@@ -1,9 +1,10 @@
 """From a file to the rows that a tree is fitted on, with an account of every decision."""
 
+import math
 import re
 from collections.abc import Collection, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.typing import NDArray
@@ -22,11 +23,13 @@ from hornbeam.data.habits import FileHabits
 from hornbeam.data.series import Coded, Series
 from hornbeam.errors import InputError
 from hornbeam.outputs import PathLike
+from hornbeam.tree.schema import Schema
 
 # A target of whole numbers with more distinct values than this is a quantity.
 MAX_INTEGER_CLASSES = 20
 # In fewer rows than this, a column's values may all differ by chance.
-_ROWS_TO_TELL = 20
+ROWS_TO_TELL = 20
+EMPTY, CONSTANT, IDENTIFIER = "empty", "the same in every row", "an identifier"
 _IDENTIFIER_NAME = re.compile(
     r"(?i:(.*[\W_])?(id|idx|key)|id[\W_].*|index|no\.?|nr\.?|#|row|unnamed: 0|__index_level_0__)"
     r"|.*[a-z]I[dD]"
@@ -46,58 +49,93 @@ class Roles:
 
 
 @dataclass(frozen=True)
-class TrainingFile:
-    data: Dataset
+class Account:
+    """What was understood of a file."""
+
+    schema: Schema
+    n_rows: int
+    n_missing: dict[str, int]  # by column
+    target_range: tuple[float, float]
     habits: FileHabits
     n_rows_without_target: int
     left_out: dict[str, str]  # the reason, by column
     notes: list[str]
 
 
-def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> TrainingFile:
-    with open_source(path, options, [roles.target]) as source:
-        target = source.find(roles.target)
-        weight = None if roles.weight is None else source.find(roles.weight)
-        ignored, used = (set(source.find_all(names)) for names in (roles.ignore, roles.use))
-        if target in ignored or weight in ignored or weight == target:
-            raise InputError("The target, the weight and the ignored columns must all differ.")
-        columns = [at for at in range(len(source.names)) if at not in ignored]
-        declared = set(source.find_all(roles.categorical))
-        if len(declared) == len(source.names):
-            declared -= {target, weight}
-        else:
-            used |= declared
-        if roles.task == "classification":
-            declared.add(target)
-        parser, block = Parser(source), next(source.blocks(columns, whole=True))
-        table = guess_columns(parser, block, columns, declared)
-        labelled = ~missing_cells(table[target])
-        if not labelled.any():
-            raise InputError(f"The target {quoted(source.names[target])} is missing in every row.")
-        y = _rows(table.pop(target), labelled)
-        is_regression = roles.task == "regression" or (roles.task is None and _is_quantity(y))
-        if is_regression:
-            _require_numbers(parser, block, target, y, "regression")
-        elif isinstance(y, np.ndarray) and y.dtype.kind == "f":
-            y = y.astype(np.int64)
-        weights = None
-        if weight is not None:
-            _require_numbers(parser, block, weight, table[weight], "a weight")
-            weights = np.asarray(table.pop(weight), np.float64)
-            check_weights(source, block, weight, weights, labelled)
+class Columns(NamedTuple):
+    """The rows that have a target, with columns named by their position in the file."""
 
-    table = {at: _rows(series, labelled) for at, series in table.items()}
-    reasons = dict.fromkeys(ignored, "ignored") | _unhelpful(source, table, used)
-    features = {source.names[at]: series for at, series in table.items() if at not in reasons}
+    table: dict[int, Series]
+    name: str  # the target's
+    y: Series
+    weights: NDArray[np.float64] | None
+    is_regression: bool
+    ignored: set[int]
+    used: set[int]
+    habits: FileHabits
+    n_rows_without_target: int
+
+
+def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> tuple[Dataset, Account]:
+    with open_source(path, options, [roles.target]) as source:
+        read = read_columns(source, roles, is_whole=True, na_is_code={})
+    reasons = dict.fromkeys(read.ignored, "ignored") | _unhelpful(source, read.table, read.used)
+    features = {source.names[at]: series for at, series in read.table.items() if at not in reasons}
     if not features:
         raise InputError(f"{source.name} has no column to learn from besides the target.")
     data = encode_training(
-        features,
-        y,
-        None if weights is None else weights[labelled],
-        target_name=source.names[target],
-        regression=is_regression,
+        features, read.y, read.weights, target_name=read.name, regression=read.is_regression
     )
+    return data, Account(
+        schema=data.schema,
+        n_rows=data.n_rows,
+        n_missing={name: int(missing_cells(series).sum()) for name, series in features.items()},
+        target_range=(float(data.target.min()), float(data.target.max())),
+        habits=read.habits,
+        n_rows_without_target=read.n_rows_without_target,
+        left_out={source.names[at]: reasons[at] for at in sorted(reasons) if reasons[at]},
+        notes=source.notes,
+    )
+
+
+def read_columns(
+    source: Source, roles: Roles, *, is_whole: bool, na_is_code: dict[str, bool]
+) -> Columns:
+    """Unless it `is_whole`, the source is a piece of a table, which may have no target at all."""
+    options = source.options
+    target = source.find(roles.target)
+    weight = None if roles.weight is None else source.find(roles.weight)
+    ignored, used = (set(source.find_all(names)) for names in (roles.ignore, roles.use))
+    if target in ignored or weight in ignored or weight == target:
+        raise InputError("The target, the weight and the ignored columns must all differ.")
+    columns = [at for at in range(len(source.names)) if at not in ignored]
+    declared = set(source.find_all(roles.categorical))
+    if len(declared) == len(source.names):
+        declared -= {target, weight}
+    else:
+        used |= declared
+    if roles.task == "classification":
+        declared.add(target)
+    parser, block = Parser(source), next(source.blocks(columns, whole=True))
+    parser.na_is_code = {source.find(name): is_code for name, is_code in na_is_code.items()}
+    table = guess_columns(parser, block, columns, declared | set(parser.na_is_code))
+    labelled = ~missing_cells(table[target])
+    if is_whole and not labelled.any():
+        raise InputError(f"The target {quoted(source.names[target])} is missing in every row.")
+    y = _rows(table.pop(target), labelled)
+    is_regression = roles.task == "regression"
+    if roles.task is None and isinstance(y, np.ndarray) and y.dtype.kind in "if" and len(y):
+        is_regression = are_quantities(np.unique(y), len(y) if is_whole else math.inf)
+    if is_regression:
+        _require_numbers(parser, block, target, y, "regression")
+    elif isinstance(y, np.ndarray) and y.dtype.kind == "f":
+        y = y.astype(np.int64)
+    weights = None
+    if weight is not None:
+        _require_numbers(parser, block, weight, table[weight], "a weight")
+        weights = np.asarray(table.pop(weight), np.float64)
+        check_weights(source, block, weight, weights, labelled)
+        weights = weights[labelled]
     habits = FileHabits(
         columns=tuple(source.names),
         header=source.has_header,
@@ -107,8 +145,11 @@ def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> Trainin
         day_first=parser.day_first,
         units={source.names[at]: unit for at, unit in parser.units.items()},
     )
-    left_out = {source.names[at]: reasons[at] for at in sorted(reasons) if reasons[at]}
-    return TrainingFile(data, habits, int((~labelled).sum()), left_out, source.notes)
+    table = {at: _rows(series, labelled) for at, series in table.items()}
+    return Columns(
+        table, source.names[target], y, weights, is_regression,
+        ignored, used, habits, int((~labelled).sum()),
+    )  # fmt: skip
 
 
 def check_weights(
@@ -128,11 +169,9 @@ def _rows(series: Series, rows: NDArray[np.bool_]) -> Series:
     return replace(series, codes=series.codes[rows]) if isinstance(series, Coded) else series[rows]
 
 
-def _is_quantity(target: Series) -> bool:
-    if isinstance(target, Coded) or target.dtype.kind not in "if":
-        return False
-    values = np.unique(target)
-    mostly_distinct = len(values) > max(3, len(target) / 2)
+def are_quantities(values: NDArray[Any], n_rows: float) -> bool:
+    """Whether a target with these distinct values is for regression."""
+    mostly_distinct = len(values) > max(3, n_rows / 2)
     has_fractions = bool((values % 1).any()) or np.abs(values).max() >= 2**53
     return has_fractions or len(values) > MAX_INTEGER_CLASSES or mostly_distinct
 
@@ -152,22 +191,29 @@ def _unhelpful(source: Source, table: dict[int, Series], used: Collection[int]) 
     for at, series in table.items():
         if at in used:
             continue
-        missing = missing_cells(series)
-        values = series.codes if isinstance(series, Coded) else series
-        if missing.all():
-            reasons[at] = "" if at in source.unnamed else "empty"
-        elif not missing.any() and (values == values[0]).all():
-            reasons[at] = "the same in every row"
-        elif len(values) >= _ROWS_TO_TELL and _identifies_rows(source, at, series, len(table)):
-            reasons[at] = "an identifier"
+        if missing_cells(series).all():
+            reasons[at] = "" if at in source.unnamed else EMPTY
+        elif is_constant(series):
+            reasons[at] = CONSTANT
+        elif len(series) >= ROWS_TO_TELL and identifies_rows(source, at, series, len(table)):
+            reasons[at] = IDENTIFIER
     # With nothing else to go on, such columns are the table.
     return {} if len(reasons) == len(table) else reasons
 
 
-def _identifies_rows(source: Source, at: int, series: Series, n_columns: int) -> bool:
+def is_constant(series: Series) -> bool:
+    values = series.codes if isinstance(series, Coded) else series
+    return bool((values == values[0]).all() and not missing_cells(series).any())
+
+
+def mostly_differ(n_values: int, n_present: int, n_rows: int) -> bool:
+    return n_present >= n_rows / 2 and n_values >= 0.95 * n_present
+
+
+def identifies_rows(source: Source, at: int, series: Series, n_columns: int) -> bool:
     if isinstance(series, Coded):
         n_present = np.count_nonzero(series.codes >= 0)
-        return bool(n_present >= len(series) / 2 and len(series.present()) >= 0.95 * n_present)
+        return mostly_differ(len(series.present()), int(n_present), len(series))
     if series.dtype.kind != "i":
         return False
     if _IDENTIFIER_NAME.fullmatch(source.names[at]):

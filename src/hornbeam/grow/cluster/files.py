@@ -1,0 +1,218 @@
+"""Reads files on the workers with the command's own reader, and joins what each piece decided."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from pathlib import Path
+from typing import Any, NamedTuple
+
+import numpy as np
+
+from hornbeam.data.encode import encode_training
+from hornbeam.data.files import training
+from hornbeam.data.files.guessing import are_codes
+from hornbeam.data.files.options import ReadOptions
+from hornbeam.data.files.pieces import Piece, cut_file, open_piece
+from hornbeam.data.files.source import NoRows
+from hornbeam.data.files.training import Account, Roles
+from hornbeam.data.files.words import quoted
+from hornbeam.data.habits import FileHabits
+from hornbeam.data.series import Coded
+from hornbeam.data.values import in_order
+from hornbeam.errors import InputError
+from hornbeam.grow.cluster.survey import Draft, Survey, draft_of
+from hornbeam.grow.cluster.table import Surveyed, Table, encode_table, survey_drafts
+from hornbeam.grow.cluster.tasks import Cluster, Graph
+from hornbeam.tree.schema import Kind, Schema
+
+# Text that differs in nearly all of so many rows is dropped at once, not listed for the client.
+_ROWS_TO_DROP = 100_000
+_MOST_NOTES = 10
+
+
+class _Remarks(NamedTuple):
+    path: str
+    habits: FileHabits
+    notes: list[str]
+    n_rows_without_target: int
+    # All by column name.
+    kinds: dict[str, Kind]  # of the columns that are not blank
+    ignored: list[str]
+    used: set[str]
+    unnamed: set[str]
+    constants: dict[str, Any]
+    counters: set[str]  # whole numbers that identify this piece's rows
+    dropped: set[str]
+
+
+def read_files(files: Sequence[Path], options: ReadOptions, roles: Roles) -> tuple[Table, Account]:
+    cluster = Cluster()
+    graph, expected = Graph(cluster), [roles.target]
+    cuts = [
+        graph.add(cut_file, str(file.absolute()), options, expected, cluster.task_bytes)
+        for file in files
+    ]
+    pieces = [piece for some in graph.compute(cuts) for piece in some]
+
+    def read(codes: dict[str, bool]) -> Surveyed:
+        graph = Graph(cluster)
+        drafts = [graph.add(_draft, piece, options, roles, codes) for piece in pieces]
+        return survey_drafts(cluster, graph.start(drafts) if drafts else [])
+
+    surveyed = read({})
+    if codes := _doubts_about_na(surveyed.survey.schema, options):
+        del surveyed
+        surveyed = read(codes)
+    survey = surveyed.survey
+    remarks: list[_Remarks] = surveyed.remarks
+    habits, reasons = _agreed_habits(remarks), _unhelpful(survey, remarks)
+    schema = _whole_schema(survey, remarks, reasons, roles, options)
+    table = encode_table(cluster, surveyed, schema)
+    reasons |= dict.fromkeys(remarks[0].ignored, "ignored")
+    notes = list(dict.fromkeys(note for piece in remarks for note in piece.notes))
+    if len(notes) > _MOST_NOTES:
+        notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more notes like these."]
+    keys = {name.partition("=")[0] for file in files for name in file.parent.parts if "=" in name}
+    if keys := keys - set(habits.columns):
+        notes.append(f"Folder names are not read as columns, so {quoted(min(keys))} is not used.")
+    names = (column.name for column in survey.schema.columns)
+    return table, Account(
+        schema=schema,
+        n_rows=table.n_rows,
+        n_missing=dict(zip(names, survey.n_missing.tolist(), strict=True)),
+        target_range=(table.totals.lowest, table.totals.highest),
+        habits=habits,
+        n_rows_without_target=sum(piece.n_rows_without_target for piece in remarks),
+        left_out={name: reasons[name] for name in habits.columns if reasons.get(name)},
+        notes=notes,
+    )
+
+
+def _draft(
+    piece: Piece, options: ReadOptions, roles: Roles, codes: dict[str, bool]
+) -> Draft | _Remarks | None:
+    try:
+        with open_piece(piece, options, [roles.target]) as source:
+            read = training.read_columns(source, roles, is_whole=False, na_is_code=codes)
+    except NoRows:
+        return None
+    names, table = source.names, read.table
+    remarks = _Remarks(
+        piece.path, read.habits, source.notes, read.n_rows_without_target, {},
+        [names[at] for at in read.ignored], {names[at] for at in read.used},
+        {names[at] for at in source.unnamed}, {}, set(), set(),
+    )  # fmt: skip
+    if not len(read.y):
+        return remarks
+    for at, series in table.items():
+        if training.is_constant(series):
+            values = series.present() if isinstance(series, Coded) else series
+            remarks.constants[names[at]] = values[0]
+        if at not in read.used and training.identifies_rows(source, at, series, len(table)):
+            if not isinstance(series, Coded):
+                remarks.counters.add(names[at])
+            elif len(series) >= _ROWS_TO_DROP and len(table) > 1:
+                remarks.dropped.add(names[at])
+                table[at] = np.full(len(series), np.nan)
+    if not table:
+        raise InputError(f"{source.name} has no column to learn from besides the target.")
+    features = {names[at]: series for at, series in table.items()}
+    data = encode_training(features, read.y, None, None, read.name, regression=read.is_regression)
+    for column, cells in zip(data.schema.columns, data.cells.T, strict=True):
+        if not (column.has_missing and np.isnan(cells).all()):
+            remarks.kinds[column.name] = column.kind
+    return draft_of(replace(data, weight=read.weights), remarks)
+
+
+def _doubts_about_na(schema: Schema, options: ReadOptions) -> dict[str, bool]:
+    """Whether NA is a code, for the columns in which some piece may have judged otherwise."""
+    doubts = {}
+    for column in schema.columns if "NA" not in (*options.missing, *options.not_missing) else ():
+        is_code = are_codes([str(value) for value in column.categories if value != "NA"])
+        if column.has_missing if is_code else "NA" in column.categories:
+            doubts[column.name] = is_code
+    return doubts
+
+
+def _agreed_habits(remarks: list[_Remarks]) -> FileHabits:
+    habits = remarks[0].habits
+    for piece in remarks:
+        own = piece.habits
+        if {habits.day_first, own.day_first} == {True, False}:
+            raise InputError(f"The dates in {piece.path} are in another order than earlier ones.")
+        for name, unit in own.units.items():
+            if habits.units.get(name, unit) != unit:
+                raise InputError(
+                    f"Column {quoted(name)} is in {quoted(unit)} in {piece.path}, but in "
+                    f"{quoted(habits.units[name])} before."
+                )
+        day_first = own.day_first if habits.day_first is None else habits.day_first
+        habits = replace(habits, day_first=day_first, units=habits.units | own.units)
+    return habits
+
+
+def _unhelpful(survey: Survey, remarks: list[_Remarks]) -> dict[str, str]:
+    """Why each column is left out, by the rules for one file."""
+    reasons, n_rows = {}, survey.n_rows
+    pieces = [piece for piece in remarks if piece.kinds or piece.dropped] or remarks
+    first = pieces[0]
+    for at, column in enumerate(survey.schema.columns):
+        name, n_present = column.name, n_rows - int(survey.n_missing[at])
+        if name in first.used:
+            continue
+        if column.kind is Kind.CATEGORY:
+            identifies = training.mostly_differ(len(column.categories), n_present, n_rows)
+        else:
+            sample = survey.sample[:, at]
+            identifies = name in first.counters and len(np.unique(sample)) == len(sample)
+        values = {piece.constants.get(name) for piece in pieces}
+        if any(name in piece.dropped for piece in pieces):
+            reasons[name] = training.IDENTIFIER
+        elif not n_present:
+            reasons[name] = "" if name in first.unnamed else training.EMPTY
+        elif n_present == n_rows and len(values) == 1 and None not in values:
+            reasons[name] = training.CONSTANT
+        elif identifies and n_rows >= training.ROWS_TO_TELL:
+            reasons[name] = training.IDENTIFIER
+    if len(reasons) < len(survey.schema.columns):
+        return reasons
+    return {name: training.IDENTIFIER for piece in pieces for name in piece.dropped}
+
+
+def _whole_schema(
+    survey: Survey,
+    remarks: list[_Remarks],
+    left_out: dict[str, str],
+    roles: Roles,
+    options: ReadOptions,
+) -> Schema:
+    columns = []
+    for at, column in enumerate(survey.schema.columns):
+        if column.name in left_out:
+            continue
+        if at in survey.mixed:
+            paths = {p.kinds[column.name]: p.path for p in remarks[::-1] if column.name in p.kinds}
+            kinds = " but ".join(f"a {kind} in {path}" for kind, path in paths.items())
+            raise InputError(
+                f"Column {quoted(column.name)} is {kinds}. Correct it, or pass "
+                f"{options.spell('categorical', column.name)} to read it as categories."
+            )
+        if column.kind is Kind.CATEGORY:
+            column = replace(column, categories=_of_one_type(column.categories))
+        columns.append(column)
+    if not columns:
+        raise InputError("The files have no column to learn from besides the target.")
+    target = survey.schema.target
+    if target.classes is not None:
+        target = replace(target, classes=_of_one_type(target.classes))
+        is_guessed = roles.task is None and target.name not in remarks[0].used
+        values = np.array(target.classes) if is_guessed and target.dtype == "int64" else None
+        if values is not None and training.are_quantities(values, survey.n_rows):
+            target = replace(target, classes=None, dtype="float64")
+    return Schema(tuple(columns), target)
+
+
+def _of_one_type(values: tuple[Any, ...]) -> tuple[Any, ...]:
+    """Codes are numbers only if no file has words among them."""
+    if not any(isinstance(value, str) for value in values):
+        return values
+    return in_order(set(map(str, values)))

@@ -1,0 +1,88 @@
+"""Reads a Dask DataFrame for fitting, and predicts on one lazily."""
+
+from collections.abc import Callable
+from dataclasses import replace
+from numbers import Real
+from typing import Any
+
+import dask.dataframe
+import pandas
+
+from hornbeam.data.encode import encode_training
+from hornbeam.data.kinds import declared_categories
+from hornbeam.data.series import is_from
+from hornbeam.data.targets import encode_weights
+from hornbeam.errors import InputError
+from hornbeam.grow.cluster.survey import Draft, draft_of
+from hornbeam.grow.cluster.table import Table, encode_table, survey_drafts
+from hornbeam.grow.cluster.tasks import Cluster, Ref
+
+
+def encode_frame(
+    X: Any, y: Any, sample_weight: Any, categorical_features: Any, *, regression: bool
+) -> Table:
+    beside = _beside(X, y, sample_weight)
+    cluster = Cluster()
+    declared = declared_categories(categorical_features, [str(name) for name in X.columns])
+
+    def read() -> list[Ref]:
+        drafts = _map(X, _draft, *beside, sorted(declared), regression, meta=(None, object))
+        return list(cluster.client.compute(drafts.to_delayed()))
+
+    surveyed = survey_drafts(cluster, read())
+    if surveyed.survey.mixed:  # As in memory, a column of both numbers and text is categories.
+        declared |= surveyed.survey.mixed
+        surveyed = survey_drafts(cluster, read())
+    return encode_table(cluster, surveyed)
+
+
+def map_rows(X: Any, answer: Callable[[Any], Any], name: str | None, values: Any) -> Any:
+    """What `answer` gives for each partition, lazily: a named Series that holds such `values`, or
+    with no name a frame that has them as its columns."""
+    shape = pandas.Index(values) if name is None else pandas.Series(values).dtype
+    return _map(X, _answer, answer, name, [shape], meta=_answer(X._meta, answer, name, [shape]))
+
+
+def map_labelled(X: Any, y: Any, sample_weight: Any, measure: Callable[..., Any]) -> list[Any]:
+    """`measure(X, y, sample_weight)` for each partition."""
+    lazy = _map(X, measure, *_beside(X, y, sample_weight), meta=(None, object))
+    return list(dask.compute(*lazy.to_delayed()))
+
+
+def _map(X: Any, function: Callable[..., Any], *arguments: Any, meta: Any) -> Any:
+    return X.map_partitions(
+        function, *arguments, meta=meta, enforce_metadata=False, transform_divisions=False
+    )
+
+
+def _beside(X: Any, y: Any, sample_weight: Any) -> list[Any]:
+    beside = []
+    for name, given in (("y", y), ("sample_weight", sample_weight)):
+        if is_from("dask.array", "Array", given):
+            given = dask.dataframe.from_dask_array(given)
+        is_constant = name != "y" and (given is None or isinstance(given, Real))
+        if not is_constant and getattr(given, "npartitions", None) != X.npartitions:
+            raise InputError(
+                f"With a Dask DataFrame, {name} must be a Dask Series in the same partitions, such "
+                "as a column of the frame that X came from."
+            )
+        beside.append(given)
+    return beside
+
+
+def _draft(
+    X: Any, y: Any, weight: Any, declared: list[int], regression: bool, partition_info: Any = None
+) -> Draft | None:
+    if not (len(X) or len(y)):
+        return None
+    try:
+        data = encode_training(X, y, None, list(declared), regression=regression)
+        return draft_of(replace(data, weight=encode_weights(weight, len(X), is_whole=False)))
+    except InputError as error:
+        raise InputError(f"In partition {partition_info['number']}: {error}") from None
+
+
+def _answer(X: Any, answer: Callable[[Any], Any], name: str | None, shape: list[Any]) -> Any:
+    if name is None:
+        return pandas.DataFrame(answer(X), X.index, shape[0])
+    return pandas.Series(answer(X), X.index, shape[0], name)
