@@ -38,7 +38,7 @@ def make_columns(
     is_many = n_categories > MAX_CATEGORIES
     borrowed = np.flatnonzero(is_many[greedy.column] & ~greedy.is_leaf)[:_GREEDY_SUBSETS]
     source: Longs = np.concatenate((np.arange(len(is_many)), greedy.column[borrowed]))
-    values = np.ascontiguousarray(table.cells.T[np.ix_(source, space.rows.origin)], np.float64)
+    values = np.ascontiguousarray(table.cells.T[source[:, None], space.rows.origin], np.float64)
     for cells, node in zip(values[len(is_many) :], borrowed, strict=True):
         branch_of = np.full(n_categories[greedy.column[node]], greedy.unseen_branch[node])
         np.put(branch_of, *greedy.routes(node))
