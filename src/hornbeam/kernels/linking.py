@@ -8,6 +8,7 @@ Python, so it needs neither. This rests on Numba's internals, hence the upper bo
 import gc
 from typing import Any
 
+from llvmlite.binding import Linkage
 from numba.core import types as numba_types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
@@ -17,6 +18,10 @@ types: Any = numba_types
 
 class _KernelLibrary(JITCodeLibrary):  # type: ignore[misc]
     def _optimize_final_module(self) -> None:
+        # With steps private to the kernel, LLVM can drop the arguments that they do not use.
+        for function in self._final_module.functions:
+            if function.linkage == Linkage.linkonce_odr:
+                function.linkage = Linkage.internal
         # Numba would first run a whole pipeline for reference counts, which kernels do not have.
         passes, builder = self._codegen._module_pass_manager()
         passes.run(self._final_module, builder)
