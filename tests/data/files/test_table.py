@@ -229,6 +229,11 @@ def test_spellings_that_differ_only_in_case_are_pointed_out(read):
     assert "'Male', 'male' are different categories" in read.notes
 
 
+def test_dates_saved_as_serial_numbers_are_pointed_out(read):
+    assert read("Start date,pay,end date\n45322,45000,\n")["Start date"] == [45322]
+    assert re.findall(r"Column '(.*?)'.*?serial numbers", read.notes) == ["Start date"]
+
+
 def test_no_header_and_integer_codes(read):
     table = read("1,2\r\n3,4", header=False, categorical=["1"])
     assert table == {"column1": [1, 3], "column2": [2, 4]}

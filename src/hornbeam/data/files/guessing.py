@@ -40,6 +40,7 @@ def guess_columns(
     undecided = []
     for column in columns:
         if column in plain and not _are_long_integers(plain[column], block, column):
+            _note_serial_dates(parser, column, plain[column])
             found[column] = _whole_if_possible(plain.pop(column))
         elif column in categorical:
             found[column] = _declared_categories(parser, column, block.words(column))
@@ -54,6 +55,16 @@ def guess_columns(
 
 def _are_long_integers(values: NDArray[np.float64], block: Block, column: int) -> bool:
     return block.stored_numbers.get(column) is int and bool((abs(values) >= EXACT_INTEGERS).any())
+
+
+def _note_serial_dates(parser: Parser, column: int, values: NDArray[np.float64]) -> None:
+    name = parser.source.names[column]
+    # In a spreadsheet these are the days from 1954 to 2064.
+    if "date" in name.lower() and 20_000 < np.fmin.reduce(values) <= np.nanmax(values) < 60_000:
+        parser.source.notes.append(
+            f"Column {quoted(name)} is read as numbers, but may be a spreadsheet's serial numbers "
+            "for dates. To see dates in the tree, format the column as dates."
+        )
 
 
 def _whole_if_possible(values: NDArray[np.float64]) -> NDArray[Any]:
