@@ -101,6 +101,21 @@ def test_validation_rows_or_one_fold_can_choose_the_level(noisy):
         assert model.score.value == pytest.approx(0.85, abs=0.04)
 
 
+def test_validation_rows_that_alternate_in_class_are_scored_fairly(noisy):
+    rows = noisy(600, seed=1)
+    by_class = [np.flatnonzero(rows.target == label)[:200] for label in (0, 1)]
+    alternating = rows.take(np.column_stack(by_class).ravel())
+    model = train(noisy(600), Settings(), alternating)
+    assert model.score.value == pytest.approx(1 - errors(model, alternating).mean(), abs=0.02)
+
+
+@pytest.mark.filterwarnings("error")
+@pytest.mark.parametrize("prune", ["cv", "reduced_error", "pessimistic"])
+def test_costs_with_one_class(noisy, prune):
+    data = encode_training(noisy().cells, np.zeros(300, int), regression=False)
+    assert train(data, Settings(prune=prune, cost_matrix=[[0]])).tree.n_nodes == 1
+
+
 @pytest.mark.parametrize(
     "extra", [{}, {"class_weight": {0: 1, 1: 6}}, {"cost_matrix": [[0, 1], [6, 0]]}]
 )

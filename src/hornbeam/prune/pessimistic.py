@@ -51,8 +51,9 @@ def prune_pessimistic(
 def scaled_costs(costs: Floats | None, n_classes: int) -> Floats:
     """Scaled so that the average mistake counts as one error."""
     mistakes = 1 - np.eye(n_classes)
-    scaled = mistakes if costs is None else costs * (mistakes.sum() / (costs * mistakes).sum())
-    return np.ascontiguousarray(scaled)
+    if costs is None or n_classes == 1:
+        return mistakes
+    return np.ascontiguousarray(costs * (mistakes.sum() / costs.sum()))
 
 
 def are_whole(weight: Floats) -> bool:

@@ -71,8 +71,8 @@ class HeldOut(Judge):
         return HeldOut(self.data.take(rows), score_weight, self.n_jobs)
 
     def halves(self) -> list["HeldOut"]:
-        n_rows = self.data.n_rows
-        return [self.take(np.arange(first, n_rows, 2)) for first in range(min(2, n_rows))]
+        order = np.argsort(self.data.target, kind="stable")  # so that the halves are alike
+        return [self.take(order[first::2]) for first in range(min(2, len(order)))]
 
     def tally(self, for_score: bool) -> Tally:
         weight = self.score_weight if for_score else self.data.weight
