@@ -151,13 +151,18 @@ def _read_pandas(series: Any, subject: str) -> Series:
 
 def _read_polars(series: Any, subject: str) -> Series:
     polars = sys.modules["polars"]
-    ordered = series.dtype == polars.Enum
-    if series.dtype in (polars.String, polars.Categorical):
-        series = series.cast(polars.Enum(series.unique().drop_nulls().cast(polars.String)))
-    elif not ordered:
+    dtype = series.dtype
+    if ordered := isinstance(dtype, polars.Enum):
+        categories = dtype.categories
+    elif isinstance(dtype, polars.String | polars.Categorical):
+        own = polars.Categories.random()  # The default ones are shared by every column.
+        series = series.cast(polars.String).cast(polars.Categorical(own))
+        categories = own.to_series()
+    else:
         return _read_typed(series, subject)
-    codes = series.to_physical().cast(polars.Int32).fill_null(-1).to_numpy()
-    return Coded(codes, series.dtype.categories.to_list(), ordered)
+    codes = series.to_physical().cast(polars.Int32)
+    codes = codes.fill_null(-1) if codes.has_nulls() else codes
+    return Coded(codes.to_numpy(), categories.to_list(), ordered)
 
 
 def _read_arrow(array: Any, subject: str) -> Series:

@@ -25,6 +25,7 @@ from hornbeam.export.picture.layout import (
 )
 from hornbeam.export.picture.palette import INK, MUTED, OUTLINE, branch_colour, lighten
 from hornbeam.export.picture.typeface import FAMILY, Block, Style, script_of, wrap
+from hornbeam.garbage import collector_paused
 from hornbeam.model.model import Model
 
 _MARGIN = 24
@@ -40,6 +41,7 @@ class Drawing(NamedTuple):
     height: int
 
 
+@collector_paused()
 def to_svg(model: Model, max_depth: int | None = None, direction: str | None = None) -> str:
     """With no `max_depth`, draws as many levels as stay readable.
 

@@ -5,13 +5,14 @@ caller, so a deep tree of small functions compiles several times over. A step is
 Python, so it needs neither. This rests on Numba's internals, hence the upper bound on its version.
 """
 
-import gc
 from typing import Any
 
 from llvmlite.binding import Linkage
 from numba.core import types as numba_types
 from numba.core.codegen import JITCodeLibrary
 from numba.core.compiler import Compiler
+
+from hornbeam.garbage import collector_paused
 
 types: Any = numba_types
 
@@ -43,19 +44,13 @@ def _with_linkage(module: Any, linkage: str) -> Any:
 class KernelCompiler(Compiler):  # type: ignore[misc]
     library_class: type = _KernelLibrary
 
+    @collector_paused()
     def compile_extra(self, function: Any) -> Any:
         self.state.library = self.library_class(
             self.state.targetctx.codegen(), function.__qualname__
         )
         self.state.library.enable_object_caching()
-        # Compiling makes millions of objects, which the collector would search again and again.
-        was_collecting = gc.isenabled()
-        gc.disable()
-        try:
-            return super().compile_extra(function)
-        finally:
-            if was_collecting:
-                gc.enable()
+        return super().compile_extra(function)
 
 
 class StepCompiler(KernelCompiler):

@@ -9,6 +9,7 @@ import numpy as np
 from hornbeam.data.dataset import Dataset
 from hornbeam.data.routing import find_leaves
 from hornbeam.errors import InputError
+from hornbeam.garbage import collector_paused
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.grow.settings import Settings
@@ -17,6 +18,7 @@ from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Column, Kind
 
 
+@collector_paused()
 def grow_tree(X: Any, y: Any, max_depth: int | None, min_size: int) -> Any:
     """Returns a label, or {"feature": f, "threshold": t, "left": tree, "right": tree}.
 

@@ -13,6 +13,7 @@ from hornbeam.data.tables import open_table
 from hornbeam.data.targets import encode_target
 from hornbeam.data.values import as_category
 from hornbeam.errors import InputError
+from hornbeam.garbage import collector_paused
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.grow.settings import Settings
@@ -105,6 +106,7 @@ class TreeNode:
         indices = self._training.data.target[self._training.rows_at(self._index)].tolist()
         return [self._training.classes[index] for index in indices]
 
+    @collector_paused()
     def split(self) -> None:
         """Grows the node's whole subtree in place."""
         if not self.splittable or self.children:
@@ -174,6 +176,7 @@ class DecisionTree:
         return self.root_node
 
 
+@collector_paused()
 def reduced_error_pruning(
     tree: DecisionTree,
     X_test: Any,
