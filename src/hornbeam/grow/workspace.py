@@ -87,7 +87,7 @@ class Worker:
         if rules.is_weighted or space.has_directions or not is_quadratic:
             self.sweep = Sweep(
                 score=np.empty((2, n_rows)),
-                weight=np.empty((2, n_rows)),
+                weight=np.empty((2, n_rows if rules.min_leaf_weight or by_median else 0)),
                 level=np.empty((2, n_rows if space.has_directions or by_median else 0)),
                 sums=np.empty((2, space.n_sums)),
             )

@@ -145,28 +145,37 @@ def sweep_sums(
     """Scores the left (side 0) or the right (side 1) of every cut."""
     n, n_classes, criterion = len(entries), sweep.sums.shape[1], rules.criterion
     is_tabulated = criterion == ENTROPY and not rules.is_weighted
+    scores, lookup = sweep.score[side], rows.lookup
+    if is_tabulated and n_classes == 2 and not (sweep.weight.size or sweep.level.size):
+        ones = 0  # One count in a register is much quicker than sums in memory.
+        for count in range(1, n):
+            cut = unsigned(n - count if side else count)
+            ones += rows.label[entries[unsigned(cut - 1 + side)] >> SHIFT]
+            scores[cut] = lookup[unsigned(ones)] + lookup[unsigned(count - ones)] - lookup[count]
+        return
     for label in range(n_classes):
         sweep.sums[0, label] = sweep.sums[1, label] = 0.0
     weight, terms = 0.0, 0.0
     for count in range(1, n):
-        cut = n - count if side else count
-        position = entries[cut - 1 + side] >> SHIFT
+        cut = unsigned(n - count if side else count)
+        position = entries[unsigned(cut - 1 + side)] >> SHIFT
         added = weight_at(rows.weight, position)
         weight += added
         if criterion <= ENTROPY:
             label = rows.label[position]
             total = sweep.sums[0, label] + added
-            new_term = rows.lookup[int(total)] if is_tabulated else term(criterion, total)
+            new_term = lookup[unsigned(total)] if is_tabulated else term(criterion, total)
             terms += new_term - sweep.sums[1, label]
             sweep.sums[0, label], sweep.sums[1, label] = total, new_term
         else:
             sweep.sums[0, 0] += rows.amount[position]
             terms = term(criterion, sweep.sums[0, 0])
         if is_tabulated:
-            sweep.score[side, cut] = terms - rows.lookup[count]
+            scores[cut] = terms - lookup[count]
         else:
-            sweep.score[side, cut] = side_score(criterion, terms, weight, node.centre)
-        sweep.weight[side, cut] = weight
+            scores[cut] = side_score(criterion, terms, weight, node.centre)
+        if sweep.weight.size:
+            sweep.weight[side, cut] = weight
         if sweep.level.size:
             mean = sweep.sums[0, n_classes - 1] / weight
             unit = node.centre if criterion == POISSON else 1.0
@@ -175,9 +184,10 @@ def sweep_sums(
 
 @inlined
 def sides_are_allowed(cut: int, direction: int, rules: Rules, node: Record, sweep: Sweep) -> bool:
-    return bool(min(sweep.weight[0, cut], sweep.weight[1, cut]) >= rules.min_leaf_weight) and (
-        direction == 0 or keeps_direction(node, direction, sweep.level[0, cut], sweep.level[1, cut])
-    )
+    weight, level = sweep.weight, sweep.level
+    if weight.size and min(weight[0, cut], weight[1, cut]) < rules.min_leaf_weight:
+        return False
+    return direction == 0 or keeps_direction(node, direction, level[0, cut], level[1, cut])
 
 
 @step

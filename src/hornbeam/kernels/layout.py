@@ -151,7 +151,10 @@ class Lane(NamedTuple):
 
 
 class Sweep(NamedTuple):
-    """Scratch space for scans that weigh each side separately: [side, rows on the left]."""
+    """Scratch space for scans that weigh each side separately: [side, rows on the left].
+
+    `weight` and `level` are empty where no rule reads them.
+    """
 
     score: Floats
     weight: Floats
