@@ -1,5 +1,8 @@
+import gc
 import os
 import signal
+import time
+from pathlib import Path
 
 import numpy as np
 import pandas as pd
@@ -7,7 +10,7 @@ import pytest
 from sklearn.base import clone
 
 from hornbeam import TreeClassifier, TreeRegressor
-from hornbeam.grow.cluster import fetching, tasks
+from hornbeam.grow.cluster import fetching, storing, tasks
 from hornbeam.grow.cluster.frames import encode_frame
 from hornbeam.grow.settings import Settings
 from hornbeam.train.cluster import collecting, raising, train_on_cluster
@@ -131,7 +134,45 @@ def test_a_target_of_very_different_scales_loses_no_digits():
     np.testing.assert_allclose(found.impurity, expected.impurity, 1e-9)
 
 
-def test_little_memory_changes_nothing(monkeypatch):
+@pytest.fixture
+def on_disk(client):
+    """Makes the workers keep every large result in a file."""
+
+    def set_limits(*limits):
+        from hornbeam.grow.cluster import storing
+
+        storing._CROWDED, storing._WORTH_A_FILE = limits
+
+    client.run(set_limits, 0, 0)
+    yield
+    client.run(set_limits, storing._CROWDED, storing._WORTH_A_FILE)
+
+
+def count_files(client):
+    folders = client.run(lambda dask_worker: dask_worker.local_directory).values()
+    return sum(len(list(Path(folder).glob("hornbeam-*"))) for folder in folders)
+
+
+def test_stored_partitions_outlast_spilling_and_go_with_their_table(client, on_disk):
+    def spill(dask_worker):
+        while dask_worker.data.fast:
+            dask_worker.data.evict()
+
+    frame = spread(TWO, [1000, 2000])
+    table = encode_frame(frame.drop(columns="y"), frame.y, None, None, regression=False)
+    client.run(spill)
+    model = train_on_cluster(table, Settings(prune=None, max_depth=1))
+    assert_same_model(model, fit(TreeClassifier(prune=None, max_depth=1), TWO))
+    assert count_files(client) >= 3
+    del table
+    gc.collect()
+    deadline = time.monotonic() + 20
+    while count_files(client) and time.monotonic() < deadline:
+        time.sleep(0.02)
+    assert count_files(client) == 0
+
+
+def test_little_memory_changes_nothing(monkeypatch, on_disk):
     """Nodes take turns, values are fetched in many errands, and rows travel in stages."""
     monkeypatch.setattr(tasks, "_LARGEST_TASK", 200_000)
     monkeypatch.setattr(tasks, "_SENT_AT_ONCE", 3)
@@ -157,7 +198,7 @@ def test_a_huge_tree_is_trimmed_on_the_workers_and_pruned_the_same(monkeypatch):
     assert_same_model(found, expected)
 
 
-def test_the_tree_is_the_same_after_a_worker_is_killed(client):
+def test_the_tree_is_the_same_after_a_worker_is_killed(client, on_disk):
     lost = []
 
     def kill_a_worker(stage, _share):

@@ -57,7 +57,9 @@ def settle_doubts(
             sizes.append(int(n_rows[some].sum()))
     addresses, graph = pack(sizes, most), Graph(table.cluster)
     given = (plan, sorted({doubt.column for doubt in doubts}), tickets, addresses)
-    parcels = graph.deliver(table.each(graph, _fetch, given, *marks), range(addresses[-1] + 1))
+    parcels = graph.deliver(
+        table.each(graph, _fetch, given, *marks, is_large=True), range(addresses[-1] + 1)
+    )
     answers = [
         graph.add(_scan, address, graph.share([errands[at] for at in own]), *parcels[address])
         for address, own in grouped(addresses)

@@ -55,7 +55,9 @@ def read_files(files: Sequence[Path], options: ReadOptions, roles: Roles) -> tup
 
     def read(codes: dict[str, bool]) -> Surveyed:
         graph = Graph(cluster)
-        drafts = [graph.add(_draft, piece, options, roles, codes) for piece in pieces]
+        drafts = [
+            graph.add(_draft, piece, options, roles, codes, is_large=True) for piece in pieces
+        ]
         return survey_drafts(cluster, graph.start(drafts) if drafts else [])
 
     surveyed = read({})

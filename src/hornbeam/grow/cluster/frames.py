@@ -6,6 +6,7 @@ from numbers import Real
 from typing import Any
 
 import dask.dataframe
+import distributed
 import pandas
 
 from hornbeam.data.encode import encode_training
@@ -13,6 +14,7 @@ from hornbeam.data.kinds import declared_categories
 from hornbeam.data.series import is_from
 from hornbeam.data.targets import encode_weights
 from hornbeam.errors import InputError
+from hornbeam.grow.cluster.storing import stored
 from hornbeam.grow.cluster.survey import Draft, draft_of
 from hornbeam.grow.cluster.table import Table, encode_table, survey_drafts
 from hornbeam.grow.cluster.tasks import Cluster, Ref
@@ -27,7 +29,8 @@ def encode_frame(
 
     def read() -> list[Ref]:
         drafts = _map(X, _draft, *beside, sorted(declared), regression, meta=(None, object))
-        return list(cluster.client.compute(drafts.to_delayed()))
+        kept = cluster.client.persist(list(map(dask.delayed(stored), drafts.to_delayed())))
+        return [distributed.futures_of(draft)[0] for draft in kept]
 
     surveyed = survey_drafts(cluster, read())
     if surveyed.survey.mixed:  # As in memory, a column of both numbers and text is categories.

@@ -53,7 +53,9 @@ def work_locally(
     nodes, graph = list(jobs), Graph(table.cluster)
     addresses = pack(tree.n_rows[nodes].tolist(), most_local_rows(table))
     given = (Route.to(tree, nodes, range(len(nodes))), addresses, table.factors)
-    parcels = graph.deliver(table.each(graph, _send, given, marks), range(addresses[-1] + 1))
+    parcels = graph.deliver(
+        table.each(graph, _send, given, marks, is_large=True), range(addresses[-1] + 1)
+    )
     results = []
     for address, own in grouped(addresses):
         shared = graph.share({nodes[at]: jobs[nodes[at]] for at in own})

@@ -1,6 +1,6 @@
 """An encoded table whose partitions stay on the workers, which spill them to disk as need be."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
@@ -85,12 +85,17 @@ class Table:
     factors: Floats | None = None  # the weight of each class
 
     def each(
-        self, graph: Graph, function: Callable[..., Any], given: Any, *marks: Marks
+        self,
+        graph: Graph,
+        function: Callable[..., Any],
+        given: Any,
+        *marks: Marks,
+        is_large: bool = False,
     ) -> list[Ref]:
         """A pass: `function(part, schema, given, *masks)` on each partition."""
         shared = graph.share(given)
         return [
-            graph.add(function, part, self.schema_ref, shared, *masks)
+            graph.add(function, part, self.schema_ref, shared, *masks, is_large=is_large)
             for part, *masks in zip(self.parts, *marks, strict=True)
         ]
 
@@ -165,9 +170,9 @@ def encode_table(cluster: Cluster, surveyed: Surveyed, schema: Schema | None = N
     part_rows = min(_PART_BYTES, cluster.task_bytes // 4) // (10 * len(kept) + 16)
     joined = pack(surveyed.n_rows, min(part_rows, survey.n_rows // (2 * cluster.n_threads)))
     graph, schema_ref = Graph(cluster), cluster.keep(schema)
-    edges = graph.share(surveying.bucket_edges(survey.sample[:, kept]))
+    given = graph.share((schema, kept, surveying.bucket_edges(survey.sample[:, kept])))
     parts = [
-        graph.add(_make_part, schema_ref, kept, edges, *(surveyed.drafts[at] for at in members))
+        graph.add(_make_part, *(surveyed.drafts[at] for at in members), given, is_large=True)
         for _, members in grouped(joined)
     ]
     each = [graph.add(_total, part, len(schema.target.classes or ())) for part in parts]
@@ -183,7 +188,8 @@ def _note(draft: object) -> tuple[int, Any]:
     return (len(draft.target), draft.remarks) if isinstance(draft, Draft) else (0, draft)
 
 
-def _make_part(schema: Schema, kept: Sequence[int], edges: Floats, *drafts: Draft) -> Part:
+def _make_part(*given: Any) -> Part:
+    *drafts, (schema, kept, edges) = given
     target = np.concatenate([surveying.recode_target(draft, schema.target) for draft in drafts])
     cells = np.empty((len(target), len(kept)), order="F")
     codes = np.zeros((len(kept), len(target)), np.uint16)

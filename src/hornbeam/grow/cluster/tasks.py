@@ -3,6 +3,7 @@ work out again whatever a lost worker held."""
 
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from itertools import count
 from typing import Any
 from uuid import uuid4
@@ -16,7 +17,10 @@ from hornbeam.threads import thread_count
 try:
     import dask
     import distributed
+    from dask.highlevelgraph import HighLevelGraph, MaterializedLayer
     from dask.task_spec import DataNode, Task, TaskRef
+
+    from hornbeam.grow.cluster.storing import Keeper, loaded, stored, viewed
 except ImportError as error:
     raise InputError("A cluster needs Dask: pip install 'hornbeam[dask]'") from error
 
@@ -28,7 +32,7 @@ Parcel = dict[int, Load]
 
 _MERGED_AT_ONCE = 4
 _SENT_AT_ONCE = 16
-_TASK_SHARE_OF_MEMORY = 0.3
+_TASK_SHARE_OF_MEMORY = 0.25
 _LARGEST_TASK = 1 << 31
 _SECONDS_FOR_A_WORKER = 120
 
@@ -74,6 +78,7 @@ class Cluster:
             self.client.wait_for_workers(1, _SECONDS_FOR_A_WORKER)
         except TimeoutError:
             raise InputError("The Dask cluster has no workers.") from None
+        self.client.register_plugin(Keeper())
         workers = self.client.scheduler_info(n_workers=-1)["workers"].values()
         self.n_threads: int = sum(worker["nthreads"] for worker in workers)
         shares = [w["memory_limit"] / w["nthreads"] for w in workers if w["memory_limit"]]
@@ -89,13 +94,16 @@ class Graph:
     def __init__(self, cluster: Cluster) -> None:
         self._client = cluster.client
         self._tasks: dict[Any, Any] = {}
+        self._beside: dict[Any, Ref] = {}
         self._token, self._numbers = uuid4().hex, count()
 
-    def add(self, function: Callable[..., Any], *arguments: Any) -> Ref:
-        key = self._key(function.__name__)
+    def add(self, function: Callable[..., Any], *arguments: Any, is_large: bool = False) -> Ref:
+        """A task runs beside its first argument if that is a future. Large results may be stored."""
         plain = [TaskRef(a.key) if isinstance(a, distributed.Future) else a for a in arguments]
-        self._tasks[key] = Task(key, function, *plain)
-        return TaskRef(key)
+        task = self._add(function.__name__, _run, function, is_large, *plain)
+        if isinstance(arguments[0], distributed.Future):
+            self._beside[task.key] = arguments[0]
+        return task
 
     def share(self, value: Any) -> Ref:
         """Sends a value once, rather than with each task that uses it."""
@@ -121,22 +129,37 @@ class Graph:
         width, delivered = -(-len(addresses) // _SENT_AT_ONCE), []
         for start in range(0, len(addresses), width):
             some = addresses[start : start + width]
-            pieces = [self.add(_select, parcel, some) for parcel in parcels]
+            select = partial(_select, addresses=some)
+            pieces = [self._add("select", viewed, parcel, select) for parcel in parcels]
             if len(some) > 1:
                 # Neighbouring partitions of a sorted table go the same way, so they are kept apart.
                 step = -(-len(pieces) * len(some) // len(addresses))
-                pieces = [self.add(_join, *pieces[first::step]) for first in range(step)]
+                pieces = [
+                    self.add(_join, *pieces[first::step], is_large=True) for first in range(step)
+                ]
             delivered += self.deliver(pieces, some)
         return delivered
 
     def start(self, results: Sequence[Ref]) -> list[Ref]:
         """Futures for these results. The others are dropped as soon as they have been used."""
+        # A stored result looks small to the scheduler, which would think nothing of moving it.
+        holders = self._client.who_has(list(set(self._beside.values()))) if self._beside else {}
+        places = {key: holders.get(future.key) or None for key, future in self._beside.items()}
+        annotations = {"workers": places.get, "allow_other_workers": True}
+        graph = HighLevelGraph(
+            {self._token: MaterializedLayer(self._tasks, annotations)}, {self._token: set()}
+        )
         # Dask's advice for a large graph is to scatter, which would not survive a lost worker.
         with dask.config.set({"distributed.admin.large-graph-warning-threshold": "1TB"}):
-            return list(self._client.get(self._tasks, [r.key for r in results], sync=False))
+            return list(self._client.get(graph, [r.key for r in results], sync=False))
 
     def compute(self, results: Sequence[Ref]) -> list[Any]:
         return list(self._client.gather(self.start(results)))
+
+    def _add(self, name: str, function: Callable[..., Any], *arguments: Any) -> Ref:
+        key = self._key(name)
+        self._tasks[key] = Task(key, function, *arguments)
+        return TaskRef(key)
 
     def _key(self, name: str) -> tuple[str, int]:
         return f"{name.strip('_')}-{self._token}", next(self._numbers)
@@ -164,6 +187,11 @@ def pack(sizes: Sequence[int], most: int) -> NDArray[np.int32]:
 def unpack(parcels: Sequence[Parcel], address: int) -> Load:
     loads = [parcel[address] for parcel in parcels if address in parcel]
     return tuple(np.concatenate(arrays) for arrays in zip(*loads, strict=True))
+
+
+def _run(function: Callable[..., Any], is_large: bool, *arguments: Any) -> Any:
+    result = function(*map(loaded, arguments))
+    return stored(result) if is_large else result
 
 
 def _select(parcel: Parcel, addresses: range) -> Parcel:
