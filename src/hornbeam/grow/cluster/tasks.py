@@ -98,7 +98,7 @@ class Graph:
         self._token, self._numbers = uuid4().hex, count()
 
     def add(self, function: Callable[..., Any], *arguments: Any, is_large: bool = False) -> Ref:
-        """A task runs beside its first argument if that is a future. Large results may be stored."""
+        """A task runs beside its first argument, if a future. A large result may be stored."""
         plain = [TaskRef(a.key) if isinstance(a, distributed.Future) else a for a in arguments]
         task = self._add(function.__name__, _run, function, is_large, *plain)
         if isinstance(arguments[0], distributed.Future):
