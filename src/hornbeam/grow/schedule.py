@@ -104,7 +104,7 @@ def _share_subtrees(
     budget = min(_LONGEST_CALL // n_columns, n_rows // 2)
     changed = Condition()
     unclaimed, left_over = _deal(nodes, len(workers)), [nodes[:0]]
-    rows_left = [0] * len(workers)
+    rows_left = [int(_sizes(nodes).sum()) // len(workers)] * len(workers)
     n_busy, has_failed = 0, False
 
     def give_away(worker: Worker) -> None:
@@ -137,6 +137,7 @@ def _share_subtrees(
                         if n_busy < len(workers) and not unclaimed and worker.n_waiting:
                             give_away(worker)
                 with changed:
+                    rows_left[lane] = 0
                     n_busy -= 1
                     changed.notify_all()
         except BaseException:
