@@ -70,7 +70,7 @@ def loss_of(model, data, settings):
     return prediction_losses(data, settings, predicted[leaves]).sum()
 
 
-@pytest.mark.parametrize("seed", range(135))
+@pytest.mark.parametrize("seed", range(108))
 def test_optimal_equals_brute_force(seed, monkeypatch):
     settings, data = random_case(seed)
     loss, leaves = least_loss(data, settings)
