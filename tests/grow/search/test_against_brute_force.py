@@ -8,7 +8,7 @@ import pytest
 from hornbeam.data.encode import encode_training
 from hornbeam.data.routing import find_leaves
 from hornbeam.grow.checks import resolve
-from hornbeam.grow.search import searcher
+from hornbeam.grow.search import searcher, solver
 from hornbeam.grow.search.plans import ONE_LEAF
 from hornbeam.grow.settings import Settings
 from hornbeam.train import train
@@ -81,6 +81,15 @@ def test_optimal_equals_brute_force(seed, monkeypatch):
         assert model.proved_optimal is True
         assert loss_of(model, data, settings) == pytest.approx(loss, abs=1e-9)
         assert model.tree.n_leaves == leaves
+
+
+@pytest.mark.parametrize("seed", range(1, 40, 9))
+def test_optimal_is_still_exact_when_its_heaps_run_short_of_room(seed, monkeypatch):
+    monkeypatch.setattr(solver, "SPARE_INTERVALS", solver.SPARE_INTERVALS // 2)
+    monkeypatch.setattr(searcher.Lookahead, "run", lambda self: ONE_LEAF)
+    settings, data = random_case(seed, n_rows=150, n_columns=2, n_values=100)
+    model = train(data, replace(settings, search="optimal"))
+    assert loss_of(model, data, settings) == pytest.approx(least_loss(data, settings)[0])
 
 
 @pytest.mark.parametrize("seed", range(54))
