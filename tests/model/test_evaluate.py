@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 from sklearn import metrics
 
-from hornbeam.model.evaluate import evaluate, training_figures
+from hornbeam.model.evaluate import evaluate
 from tests.reference.random_models import AMOUNT, random_model, walk
 
 
@@ -50,10 +50,3 @@ def test_a_label_that_training_never_saw_is_a_mistake():
         0.5,
     )
     assert np.isnan(figures.classes[right - 1].recall)
-
-
-def test_training_figures_come_from_the_tree_alone():
-    model, leaves = routed(2)
-    figures = training_figures(model)
-    assert figures.confusion.sum(axis=1) == pytest.approx(model.tree.value[0] * len(leaves))
-    assert figures.accuracy == pytest.approx(model.tree.value[leaves].max(axis=1).mean())

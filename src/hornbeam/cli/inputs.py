@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from hornbeam.cli.console import counted, say
-from hornbeam.data.dataset import Cells, Dataset
+from hornbeam.data.dataset import Dataset
 from hornbeam.data.files.matching import SchemaReader
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.source import open_source
@@ -55,11 +55,6 @@ def open_for_schema(
         for name, count in reader.unseen_rows.most_common(10):
             examples = listing(reader.unseen_examples[name])
             say(f"  {quoted(name)} in {counted(count, 'row')}, such as {examples}")
-
-
-def read_rows(model: Model, path: Path, options: ReadOptions) -> Cells:
-    with open_rows(model, path, options) as reader:
-        return np.concatenate([reader.cells(block) for block in reader.blocks()])
 
 
 def read_labelled(

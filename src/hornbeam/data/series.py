@@ -35,7 +35,7 @@ class Coded:
     def present(self) -> list[Any]:
         """The categories that some row holds."""
         held = np.zeros(len(self.categories) + 1, np.bool_)
-        held[self.codes] = True
+        held[self.codes.astype(np.intp, copy=False)] = True  # NumPy is slow with narrower ones.
         return [self.categories[code] for code in np.flatnonzero(held[:-1]).tolist()]
 
 

@@ -16,6 +16,7 @@ from hornbeam.kernels.compiling import Floats, Ints
 from hornbeam.kernels.finishing import find_heaviest_branches, total_classes
 from hornbeam.kernels.layout import Records
 from hornbeam.threads import map_on_threads
+from hornbeam.tree.grafting import ranges
 from hornbeam.tree.nodes import LEAF, Rivals, Tree
 from hornbeam.tree.shares import entropy, gini, predicted_labels
 
@@ -93,7 +94,7 @@ def _routes(space: Workspace, nodes: Fields, data: Dataset) -> dict[str, Any]:
     lengths = np.diff(firsts, append=len(keys))[order] * (nodes["n_children"][owners] > 0)
     start[owners + 1] = lengths
     start.cumsum(out=start)
-    routes = routes.take(np.repeat(firsts[order] - start[owners], lengths) + np.arange(start[-1]))
+    routes = routes.take(ranges(firsts[order], lengths))
     codes = data.cells[routes["row"], np.repeat(nodes["column"][owners], lengths)]
     return {
         "route_start": start,

@@ -14,7 +14,8 @@ from hornbeam.data.sorting import sort_columns
 from hornbeam.errors import InputError
 from hornbeam.grow import recipe
 from hornbeam.grow.assembly import assemble
-from hornbeam.grow.schedule import grow_all, grow_best_first
+from hornbeam.grow.best_first import grow_best_first
+from hornbeam.grow.schedule import grow_all
 from hornbeam.grow.settings import Settings
 from hornbeam.grow.workspace import Notes, Workspace
 from hornbeam.kernels import layout

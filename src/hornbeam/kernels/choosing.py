@@ -2,6 +2,7 @@
 
 import numpy as np
 
+from hornbeam.kernels.arrays import varies
 from hornbeam.kernels.compiling import Ints, inlined, step
 from hornbeam.kernels.layout import (
     BEST_GAIN_RATIO,
@@ -13,7 +14,6 @@ from hornbeam.kernels.layout import (
     Records,
     Rules,
 )
-from hornbeam.kernels.scoring import varies
 
 
 @inlined

@@ -38,15 +38,11 @@ _SOURCES_HASH = hashlib.sha256(
 def kernel(function: Function) -> Function:
     """Compiles a function that Python calls. It is cached on disk and releases the GIL."""
     function.__qualname__ += f"_{_SOURCES_HASH}"
+    options = {"nogil": True, "pipeline_class": KernelCompiler, **_OPTIONS}
     try:
-        return cast(
-            Function,
-            numba.njit(cache=True, nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function),
-        )
+        return cast(Function, numba.njit(cache=True, **options)(function))
     except RuntimeError:  # No folder for the cache is writable.
-        return cast(
-            Function, numba.njit(nogil=True, pipeline_class=KernelCompiler, **_OPTIONS)(function)
-        )
+        return cast(Function, numba.njit(**options)(function))
 
 
 def step(function: Function, forceinline: bool = False) -> Function:
@@ -60,13 +56,6 @@ def step(function: Function, forceinline: bool = False) -> Function:
 def inlined(function: Function) -> Function:
     """Compiles a step into each of its callers, for use in hot loops."""
     return step(function, forceinline=True)
-
-
-@inlined
-def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
-    """Assigning to a slice takes seconds to compile."""
-    for i in range(len(source)):
-        target[i] = source[i]
 
 
 def load_without_blas() -> None:

@@ -1,5 +1,6 @@
 """Carries out the winning split: notes it, assigns rows to branches and queues the children."""
 
+from hornbeam.kernels.arrays import count_present
 from hornbeam.kernels.compiling import inlined, step
 from hornbeam.kernels.layout import (
     BY_SUBSET,
@@ -18,7 +19,6 @@ from hornbeam.kernels.layout import (
     Rules,
     State,
 )
-from hornbeam.kernels.scoring import count_present
 from hornbeam.kernels.summarising import is_mixed
 
 

@@ -9,6 +9,7 @@ heaviest classes, and the best prefix is improved by moving single groups across
 
 import math
 
+from hornbeam.kernels.arrays import clear
 from hornbeam.kernels.compiling import Flags, Floats, inlined, step
 from hornbeam.kernels.criteria import n_log_n, score_of, side_score, term
 from hornbeam.kernels.layout import NO_GAIN, Groups, Record, Rules
@@ -101,12 +102,6 @@ def _move(
     return gain, is_allowed, n_rows, weight
 
 
-@inlined
-def _clear(values: Floats) -> None:
-    for i in range(len(values)):
-        values[i] = 0.0
-
-
 @step
 def _best_prefix(
     groups: Groups, n_groups: int, rules: Rules, node: Record, best: float
@@ -118,7 +113,7 @@ def _best_prefix(
         largest = max(largest, abs(key))
     # Else the order in which rows were added would order the groups that have the same mean.
     order = groups.order[order_by_key(groups, n_groups, 1e-12 * largest)]
-    _clear(groups.sides[_LEFT])
+    clear(groups.sides[_LEFT])
     n_rows, weight, best_length, best_refused = 0, 0.0, 0, NO_GAIN
     for i in range(n_groups - 1):
         gain, is_allowed, n_rows, weight = _move(groups, order[i], 1, rules, node, n_rows, weight)
@@ -135,7 +130,7 @@ def _best_prefix(
 @step
 def _best_of_all(groups: Groups, n_groups: int, rules: Rules, node: Record) -> float:
     """Visits the subsets in Gray-code order, in which each differs from the last by one group."""
-    _clear(groups.sides[_LEFT])
+    clear(groups.sides[_LEFT])
     n_rows, weight, subset, best, best_subset = 0, 0.0, 0, NO_GAIN, 0
     for count in range(1, 1 << (n_groups - 1)):
         group = 0
@@ -153,7 +148,7 @@ def _best_of_all(groups: Groups, n_groups: int, rules: Rules, node: Record) -> f
 
 @step
 def _improve_by_moves(groups: Groups, is_right: Flags, rules: Rules, node: Record) -> float:
-    _clear(groups.sides[_LEFT])
+    clear(groups.sides[_LEFT])
     n_rows, weight, best = 0, 0.0, NO_GAIN
     for group in range(len(is_right)):
         if not is_right[group]:
@@ -178,7 +173,7 @@ def _key_by_principal_component(groups: Groups, n_groups: int, node: Record) -> 
     for label in range(len(axis)):
         axis[label] = math.sqrt(label + 1.0)  # Any start will do that favours no symmetry.
     for _ in range(_POWER_STEPS):
-        _clear(next_axis)
+        clear(next_axis)
         for group in range(n_groups):
             key, weight = 0.0, groups.weight[group]
             for label in range(len(axis)):
@@ -199,7 +194,7 @@ def _key_by_principal_component(groups: Groups, n_groups: int, node: Record) -> 
 def best_subset(groups: Groups, n_groups: int, rules: Rules, node: Record) -> float:
     """Marks the right side of the best subset in `groups.is_right`, and returns its gain."""
     totals, unused = groups.sides[_TOTAL], groups.sides[_AXIS]
-    _clear(totals)
+    clear(totals)
     for group in range(n_groups):
         for label in range(len(totals)):
             totals[label] += groups.sums[group, label]

@@ -2,6 +2,7 @@
 
 import math
 
+from hornbeam.kernels.arrays import count_present
 from hornbeam.kernels.choosing import choose_column, draw_columns
 from hornbeam.kernels.compiling import Floats, inlined, kernel
 from hornbeam.kernels.dividing import (
@@ -27,7 +28,7 @@ from hornbeam.kernels.layout import (
     Sweep,
 )
 from hornbeam.kernels.partitioning import move_rows, partition_columns
-from hornbeam.kernels.scoring import count_present, score_columns
+from hornbeam.kernels.scoring import score_columns
 from hornbeam.kernels.summarising import summarise_classes, summarise_values
 
 # The phases of one node. Run one at a time, they let threads share a large node by column.

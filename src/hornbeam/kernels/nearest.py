@@ -9,6 +9,7 @@ import math
 from typing import NamedTuple
 
 from hornbeam.kernels.compiling import Flags, Floats, Ints, Longs, inlined, kernel
+from hornbeam.kernels.walking import routed_branch
 
 # Distances are counted in whole parts of this, so that their sum does not depend on their order.
 FULL_DISTANCE = 1 << 32
@@ -37,13 +38,9 @@ def _branch_taken(nodes: Nodes, node: int, cell: float) -> int:
         return int(nodes.missing_branch[node])
     if not (nodes.is_coded[node] and (cell < 0 or math.isnan(nodes.threshold[node]))):
         return int(cell > nodes.threshold[node])
-    low, high = nodes.route_start[node], nodes.route_start[node + 1]
-    while low < high:
-        middle = (low + high) // 2
-        if nodes.route_code[middle] == cell:
-            return int(nodes.route_branch[middle])
-        low, high = (middle + 1, high) if nodes.route_code[middle] < cell else (low, middle)
-    return int(nodes.unseen_branch[node])
+    return routed_branch(
+        node, cell, nodes.route_start, nodes.route_code, nodes.route_branch, nodes.unseen_branch
+    )
 
 
 @inlined

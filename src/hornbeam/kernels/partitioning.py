@@ -2,7 +2,8 @@
 
 import numpy as np
 
-from hornbeam.kernels.compiling import Ints, copy, inlined, kernel, step, unsigned
+from hornbeam.kernels.arrays import copy
+from hornbeam.kernels.compiling import Ints, inlined, kernel, step, unsigned
 from hornbeam.kernels.layout import EXHAUSTED, MISSING, NEW, SHIFT, Entries, Lane, Rows, State
 
 

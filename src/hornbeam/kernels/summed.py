@@ -1,5 +1,7 @@
 """The engine's own steps, for a node that is known by sums of its rows rather than by the rows."""
 
+from hornbeam.kernels.by_category import chance_gain, less_chance, score_groups
+from hornbeam.kernels.by_threshold import charge_threshold, cuts_to_try, least_side
 from hornbeam.kernels.choosing import choose_column, draw_columns
 from hornbeam.kernels.compiling import Floats, Ints, Longs, kernel
 from hornbeam.kernels.criteria import score_of
@@ -15,14 +17,6 @@ from hornbeam.kernels.layout import (
     Rows,
     Rules,
     Sweep,
-)
-from hornbeam.kernels.scoring import (
-    chance_gain,
-    charge_threshold,
-    cuts_to_try,
-    least_side,
-    less_chance,
-    score_groups,
 )
 from hornbeam.kernels.summarising import measure_classes
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from hornbeam.kernels.compiling import Floats, Ints, Longs, kernel, unsigned
+from hornbeam.kernels.compiling import Floats, Ints, Longs, inlined, kernel, unsigned
 from hornbeam.kernels.layout import Records
 
 # All that a split on a number needs, in 16 bytes. `child` is 0 at a leaf.
@@ -12,6 +12,19 @@ MISSING_RIGHT, IS_CODED, FLAG_BITS = 1, 2, 2
 BATCH = 128
 # In cells.
 _NARROW, _CACHE_LINE = 48, 8
+
+
+@inlined
+def routed_branch(
+    node: int, code: float, starts: Longs, codes: Ints, branches: Ints, unseen_branch: Ints
+) -> int:
+    """Looks a category up among a node's routes."""
+    low, length = starts[node], starts[node + 1] - starts[node]
+    while length > 1:
+        half = length >> 1
+        low += half * (codes[low + half] <= code)
+        length -= half
+    return int(branches[low] if length > 0 and codes[low] == code else unseen_branch[node])
 
 
 @kernel
@@ -55,13 +68,9 @@ def walk(
                     if cell != cell:
                         branch = missing_branch[node]
                     elif cell < 0 or split.threshold != split.threshold:
-                        low, length = route_start[node], route_start[node + 1] - route_start[node]
-                        while length > 1:
-                            half = length >> 1
-                            low += half * (route_code[low + half] <= cell)
-                            length -= half
-                        is_listed = length > 0 and route_code[low] == cell
-                        branch = route_branch[low] if is_listed else unseen_branch[node]
+                        branch = routed_branch(
+                            node, cell, route_start, route_code, route_branch, unseen_branch
+                        )
                 child = unsigned(split.child + branch)
                 reached[row] = child
                 moving[unsigned(n_kept)] = row

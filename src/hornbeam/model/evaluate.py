@@ -1,7 +1,7 @@
 """How well a tree predicts some rows. A figure that the rows leave undefined is NaN.
 
 Rows in one leaf share a prediction, so all of classification follows from each leaf's class
-weights. The figures for the training rows therefore need only the tree.
+weights.
 """
 
 import math
@@ -61,13 +61,6 @@ def evaluate(
     return _classification_figures(model, tally.astype(np.float64), len(target))
 
 
-def training_figures(model: Model) -> ClassificationFigures:
-    """A classifier's figures on the rows that it was grown on, with their weights."""
-    tree = model.tree
-    tally = tree.value * (tree.weight * tree.is_leaf)[:, None]
-    return _classification_figures(model, np.pad(tally, ((0, 0), (0, 1))), int(tree.n_rows[0]))
-
-
 def _classification_figures(model: Model, tally: Floats, n_rows: int) -> ClassificationFigures:
     """`tally` has a row per node, a column per class and a last column for unknown labels."""
     tree, labels = model.tree, model.schema.target.classes or ()
@@ -102,7 +95,9 @@ def _classification_figures(model: Model, tally: Floats, n_rows: int) -> Classif
 def _auc(score: Floats, positive: Floats, negative: Floats) -> float:
     """The chance that a positive row outscores a negative one, a tie counting half."""
     rank = np.unique(score, return_inverse=True)[1]
-    positive, negative = (np.asarray(np.bincount(rank, side)) for side in (positive, negative))
+    positive, negative = (
+        np.asarray(np.bincount(rank, side), np.float64) for side in (positive, negative)
+    )
     beaten = np.cumsum(negative) - negative / 2
     return _ratio(positive @ beaten, positive.sum() * negative.sum())
 

@@ -11,6 +11,7 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
 from hornbeam.grow import recipe as recipes
 from hornbeam.grow.assembly import heaviest_branches
+from hornbeam.grow.best_first import take_best_first
 from hornbeam.grow.cluster import histograms
 from hornbeam.grow.cluster.fetching import settle_doubts
 from hornbeam.grow.cluster.routes import Route
@@ -20,7 +21,6 @@ from hornbeam.grow.cluster.table import Marks, Table
 from hornbeam.grow.cluster.tasks import Ref, grouped, pack
 from hornbeam.grow.cluster.top import Node, Recipe, as_tree, breadth_first
 from hornbeam.grow.grower import Grower, Progress, Within
-from hornbeam.grow.schedule import take_best_first
 from hornbeam.grow.settings import Settings
 from hornbeam.kernels.buckets import CODE_BITS, N_ROWS, SUMS, WEIGHT
 from hornbeam.kernels.compiling import Floats, Ints

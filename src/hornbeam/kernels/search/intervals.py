@@ -8,9 +8,9 @@ the bounds of ConTree (Brita, van der Linden and Demirovic, AAAI 2025).
 Intervals wait in a heap, with those beside the cheapest cuts on top.
 """
 
+from hornbeam.kernels.arrays import count_present
 from hornbeam.kernels.compiling import Ints, inlined, step
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries, Record, Records
-from hornbeam.kernels.scoring import count_present
 from hornbeam.kernels.search.layout import MAX_CATEGORIES, Task
 
 # With less room than this, a heap serves the narrowest interval first, and so stops growing.

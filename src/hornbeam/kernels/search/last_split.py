@@ -5,12 +5,12 @@ Bounds would save nothing here: where few splits change a prediction, nearly all
 
 import math
 
+from hornbeam.kernels.arrays import clear, count_present
 from hornbeam.kernels.compiling import Floats, inlined, step
 from hornbeam.kernels.layout import NEW, SHIFT, Entries, Record
-from hornbeam.kernels.scoring import count_present
 from hornbeam.kernels.search.intervals import code_of, entry_at
 from hornbeam.kernels.search.layout import MAX_CATEGORIES, Task
-from hornbeam.kernels.search.plans import add_row, beats, clear, leaf_loss, may_be_leaf
+from hornbeam.kernels.search.plans import add_row, beats, leaf_loss, may_be_leaf
 
 # The rows of the sums. After them comes one for each category.
 TOTALS, _LEFT, _RIGHT, _GROUPS = range(4)

@@ -25,12 +25,6 @@ def beats(task: Task, cost: float, other: float) -> bool:
 
 
 @inlined
-def clear(sums: Floats) -> None:
-    for place in range(len(sums)):
-        sums[place] = 0.0
-
-
-@inlined
 def goes_left(task: Task, split: Record, position: int) -> bool:
     value = task.values[split.column, position]
     if math.isnan(value):

@@ -10,6 +10,7 @@ import math
 
 import numpy as np
 
+from hornbeam.kernels.arrays import clear
 from hornbeam.kernels.choosing import scramble
 from hornbeam.kernels.compiling import inlined, kernel, step
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries, Record, Records
@@ -34,7 +35,7 @@ from hornbeam.kernels.search.layout import (
     Tables,
     Task,
 )
-from hornbeam.kernels.search.plans import add_row, beats, clear, leaf_loss, may_be_leaf, select_side
+from hornbeam.kernels.search.plans import add_row, beats, leaf_loss, may_be_leaf, select_side
 from hornbeam.kernels.search.stumps import (
     AS_LEAF,
     AS_RELAXED_LEAF,

@@ -7,9 +7,9 @@ later, for the one tree that wins.
 
 import math
 
+from hornbeam.kernels.arrays import count_present
 from hornbeam.kernels.compiling import Floats, inlined, step, unsigned
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries
-from hornbeam.kernels.scoring import count_present
 from hornbeam.kernels.search.lanes import Lanes, at_least, larger, load, smaller, store, where
 from hornbeam.kernels.search.layout import (
     AMOUNTS,

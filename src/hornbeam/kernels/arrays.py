@@ -1,0 +1,46 @@
+"""Small loops over arrays and entries that many kernels need."""
+
+from typing import Any
+
+from numpy.typing import NDArray
+
+from hornbeam.kernels.compiling import Floats, inlined
+from hornbeam.kernels.layout import EXHAUSTED, MISSING, NEW, Entries
+
+
+@inlined
+def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
+    """Assigning to a slice takes seconds to compile."""
+    for i in range(len(source)):
+        target[i] = source[i]
+
+
+@inlined
+def clear(values: Floats) -> None:
+    for i in range(len(values)):
+        values[i] = 0.0
+
+
+@inlined
+def varies(entries: Entries) -> bool:
+    """Whether a column has two values in a node. One that has not is marked as exhausted."""
+    if entries[0] != EXHAUSTED:
+        if len(entries) > 1 and entries[1] & NEW:
+            return True
+        for start in range(1, len(entries), 512):
+            flags = 0
+            chunk = entries[start : start + 512]
+            for i in range(len(chunk)):
+                flags |= chunk[i]
+            if flags & NEW:
+                return True
+        entries[0] = EXHAUSTED
+    return False
+
+
+@inlined
+def count_present(entries: Entries) -> int:
+    n_present = len(entries)
+    while n_present and entries[n_present - 1] & MISSING:
+        n_present -= 1
+    return n_present
