@@ -10,6 +10,7 @@ if TYPE_CHECKING:
     from hornbeam.estimators import TreeClassifier, TreeRegressor
     from hornbeam.estimators.saving import load
 
+__version__ = "0.1.0"
 __all__ = ["InputError", "TreeClassifier", "TreeRegressor", "load", "read_table"]
 
 # Imported on first use, because scikit-learn takes a second to load and the command never needs it.

@@ -1,6 +1,14 @@
-"""`python -m hornbeam` runs the command."""
+"""Starts the command, as `hornbeam` or `python -m hornbeam`."""
 
-from hornbeam.cli.app import main
+
+def main() -> None:
+    try:
+        from hornbeam.cli import app
+
+        app.main()
+    except KeyboardInterrupt:  # Before the command is ready to hear it.
+        raise SystemExit(130) from None
+
 
 if __name__ == "__main__":
     main()

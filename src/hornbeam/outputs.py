@@ -11,6 +11,7 @@ from hornbeam.errors import InputError
 
 PathLike = str | os.PathLike[str]
 
+_TABLE_SUFFIXES = (".csv", ".tsv", ".parquet", ".xlsx", ".xls")
 _scratch_folders: set[str] = set()
 
 
@@ -52,6 +53,12 @@ def check_output(path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None
         raise InputError(f"Cannot write {path}: there is no folder {Path(path).parent}.")
     if not os.access(target.parent, os.W_OK | os.X_OK):
         raise InputError(f"Cannot write {path}: the folder {target.parent} is read-only.")
+
+
+def check_not_table(path: PathLike, example: str) -> None:
+    """A model or a page under a table's name is a slip, which could destroy that table."""
+    if Path(os.fspath(path).lower().removesuffix(".gz")).suffix in _TABLE_SUFFIXES:
+        raise InputError(f"{path} is a name for a table. Choose one such as {example}.")
 
 
 @contextmanager

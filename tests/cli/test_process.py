@@ -11,6 +11,8 @@ from pathlib import Path
 
 import pytest
 
+from hornbeam import __version__
+
 COMMAND = [sys.executable, "-m", "hornbeam"]
 
 
@@ -88,3 +90,17 @@ with stopping_promptly(), catching_first_interrupt():
 def test_work_that_swallows_ctrl_c_is_ended_unless_it_was_meant_to():
     done = subprocess.run([sys.executable, "-c", DEAF_WORK], capture_output=True, text=True)
     assert (done.returncode, done.stdout) == (130, "carried on\n")
+
+
+def test_ctrl_c_during_the_first_imports_is_quiet():
+    script = (
+        "import sys, types; from hornbeam.__main__ import main\n"
+        "def interrupt(*arguments): raise KeyboardInterrupt\n"
+        "sys.meta_path.insert(0, types.SimpleNamespace(find_spec=interrupt)); main()"
+    )
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert (done.returncode, done.stderr) == (130, "")
+
+
+def test_the_version_needs_no_install(hornbeam):
+    assert hornbeam("--version").out == f"hornbeam {__version__}\n"

@@ -19,6 +19,7 @@ def awkward_table():
         store_id=row % 150,
         file=row // 150,
         same="x",
+        town=np.where(row < 200, "OSLO", np.where(row % 2, "Oslo", "Rome ")),
         region=np.where(row < 150, "NA", np.where(row % 2, "EU", "AS")),
         late=np.where(row < 300, np.nan, row % 7),
         code=np.where(row == 599, "other", (row % 3).astype(str)),

@@ -59,7 +59,7 @@ def test_nesting_is_bounded_and_size_is_linear(dialect):
         sql = to_sql(model, dialect, "leaf")
         levels = np.cumsum([1 if word == "CASE" else -1 for word in re.findall("CASE|END", sql)])
         assert levels.max() <= MAX_NESTING
-        assert len(sql) < 80 * model.tree.n_nodes
+        assert len(sql) < 100 * model.tree.n_nodes
 
 
 def test_sqlite_reads_every_double_exactly():

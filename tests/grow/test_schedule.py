@@ -85,3 +85,18 @@ def test_an_interrupt_stops_every_thread(n_trees, monkeypatch):
     with pytest.raises(KeyboardInterrupt):
         list(grower.grow_each([None] * n_trees))
     assert reports.count("Growing") == 3
+
+
+@pytest.mark.parametrize("n_threads", [1, 2])
+def test_progress_follows_the_work(monkeypatch, n_threads):
+    monkeypatch.setattr(schedule, "_LONGEST_CALL", 20_000)
+    monkeypatch.setattr(
+        "hornbeam.grow.grower.grow_all",
+        lambda space, _threads, _report: schedule.grow_all(space, n_threads, shares.append),
+    )
+    shares = []
+    Grower(table(), Settings()).grow()
+    steps = np.diff([0, *sorted(shares)])
+    assert min(shares) >= 0
+    assert max(shares) == 1
+    assert steps.max() < 0.15

@@ -8,6 +8,7 @@ from typing import Annotated
 
 import typer
 
+from hornbeam import __version__
 from hornbeam.cli import evaluate, explain, export, fit, predict, prune, show
 from hornbeam.cli.console import print_result, say
 from hornbeam.cli.options import GroupedCommand
@@ -35,9 +36,7 @@ for command in (
 
 def _print_version(wanted: bool) -> None:
     if wanted:
-        from importlib.metadata import version
-
-        print_result(f"hornbeam {version('hornbeam')}")
+        print_result(f"hornbeam {__version__}")
         raise typer.Exit
 
 

@@ -10,6 +10,7 @@ import typer
 from hornbeam.cli.console import say, write_result
 from hornbeam.cli.options import ModelPath
 from hornbeam.errors import InputError
+from hornbeam.outputs import check_not_table
 
 Format = Literal["sql", "python", "onnx", "svg", "png", "dot", "html"]
 
@@ -73,6 +74,8 @@ def export(
     name = to or _SUFFIXES.get(output.suffix.lower() if output else "")
     if name is None:
         raise InputError("Choose a format with --to: sql, python, onnx, svg, png, dot or html.")
+    if output is not None:
+        check_not_table(output, f"tree.{'py' if name == 'python' else name}")
     if name in ("onnx", "png") and output is None and sys.stdout.isatty():
         raise InputError(f"{name.upper()} is not text. Name a file for it with -o.")
     given = {
@@ -90,9 +93,12 @@ def export(
     write = getattr(import_module(f"hornbeam.export.{name}"), f"to_{name}")
     model = read_model(model_path)
     content = write(model, **{accepted[o]: given[o] for o in given})
-    if name in ("sql", "python", "onnx") and model.habits and model.habits.missing:
-        words = ", ".join(model.habits.missing)
-        say(f"Note: `fit` read {words} as missing. Make such cells missing before the export runs.")
+    if name in ("sql", "python", "onnx") and model.habits:
+        used = {model.schema.columns[index].name for index in model.tree.used_columns}
+        for column, unit in model.habits.units.items():
+            if column in used:
+                form = "fractions, with 0.12 for 12%" if unit == "%" else f"numbers without {unit}"
+                say(f"Note: the export takes {column!r} as {form}.")
     if isinstance(content, str):
         content = content.removesuffix("\n") + "\n"
     write_result(content, output, [model_path])

@@ -26,7 +26,7 @@ from hornbeam.cli.stopping import catching_first_interrupt
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
-from hornbeam.outputs import check_output, write_file
+from hornbeam.outputs import check_not_table, check_output, write_file
 
 if TYPE_CHECKING:
     from hornbeam.data.dataset import Dataset
@@ -101,8 +101,10 @@ def fit(
     inputs = [*files, validation]
     if output is not None:
         check_output(output, inputs)
+        check_not_table(output, "model.json")
     if report is not None:
         check_output(report, inputs)
+        check_not_table(report, "report.html")
         if output is not None and report.resolve() == output.resolve():
             raise InputError(f"--output and --report both name {report}.")
 

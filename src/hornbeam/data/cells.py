@@ -11,7 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.dataset import Cells
 from hornbeam.data.files.numbers import sentinels
-from hornbeam.data.habits import FileHabits
+from hornbeam.data.habits import FileHabits, tidying
 from hornbeam.data.series import Coded, Series, as_coded, read_series
 from hornbeam.data.tables import FLOATS, Table, is_labelled_row, is_one_row, open_table
 from hornbeam.data.values import (
@@ -113,9 +113,7 @@ class CellEncoder:
     @cached_property
     def _converters(self) -> dict[int, Converter]:
         columns = {index: self._schema.columns[index] for index in self._needed}
-        if self._habits is None:
-            return {index: converter(column) for index, column in columns.items()}
-        return {at: self._habits.forgiving(c, converter(c)) for at, c in columns.items()}
+        return {at: tidying(self._habits, c).before(converter(c)) for at, c in columns.items()}
 
     @cached_property
     def _name_set(self) -> frozenset[str]:

@@ -5,6 +5,7 @@ dict of columns (arrays, lists or `Coded`), or one row as a dict.
 """
 
 from collections.abc import Sequence
+from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache
 from typing import Any
@@ -48,6 +49,8 @@ def encode_training(
     else:
         columns = _describe_numbers(cells, tuple(names))
     target, encoded = learn_target(y, table.n_rows, target_name, regression=regression)
+    while target.name in names and target_name is None:  # A file could not hold both.
+        target = replace(target, name=f"{target.name}_target")
     schema = Schema(columns, target, named=table.names is not None)
     return Dataset(schema, cells, encoded, encode_weights(sample_weight, table.n_rows))
 

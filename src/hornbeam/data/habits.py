@@ -1,12 +1,40 @@
-"""What a model remembers of the file that it was fitted on, so that later files are read alike."""
+"""What a model remembers of the file that it was fitted on, so that later rows are read alike."""
 
-import math
 from collections.abc import Callable
 from dataclasses import dataclass, field
+from numbers import Real
 from typing import Any
 
-from hornbeam.data.files.words import means_no_value, missing_words, tidy
-from hornbeam.tree.schema import UNSEEN, Column, Kind
+from hornbeam.data.files.numbers import sentinels
+from hornbeam.data.files.words import NO_VALUE, missing_words
+from hornbeam.tree.schema import Column, Kind
+from hornbeam.tree.values import portable_column
+
+
+@dataclass(frozen=True)
+class Tidying:
+    """How `predict` and every export read the raw cells of one column."""
+
+    # Among text: the category that each other spelling stands for, or None for missing.
+    spellings: dict[str, str | None] = field(default_factory=dict)
+    # Elsewhere: the numbers, and the words in lower case, that stand for missing.
+    numbers: tuple[int | float, ...] = ()
+    words: frozenset[str] = frozenset()
+
+    def before(self, convert: Callable[[Any], float]) -> Callable[[Any], float]:
+        if not (self.spellings or self.numbers or self.words):
+            return convert
+        texts = list(map(str, self.numbers))
+
+        def convert_cell(cell: Any) -> float:
+            if isinstance(cell, str):
+                is_word = cell.strip().lower() in self.words or cell in texts
+                cell = None if is_word else self.spellings.get(cell, cell)
+            elif isinstance(cell, Real) and cell in self.numbers:
+                cell = None
+            return convert(cell)
+
+        return convert_cell
 
 
 @dataclass(frozen=True)
@@ -20,21 +48,21 @@ class FileHabits:
     day_first: bool | None = None
     # The unit written beside the numbers of a column.
     units: dict[str, str] = field(default_factory=dict)
+    # By column of text: the cells that were read as another text, or as missing.
+    spellings: dict[str, dict[str, str | None]] = field(default_factory=dict)
 
-    def forgiving(self, column: Column, convert: Callable[[Any], float]) -> Callable[[Any], float]:
-        """Lets `convert` take a data frame of the file, with its padding and words for missing."""
-        missing = missing_words(self.missing, self.not_missing) if column.has_missing else ()
 
-        def convert_cell(cell: Any) -> float:
-            if not isinstance(cell, str):
-                return convert(cell)
-            text = tidy(cell)
-            is_text = column.kind is Kind.CATEGORY
-            if is_text and (code := convert(text)) != UNSEEN:
-                return code
-            is_missing = text in missing or (
-                column.has_missing and not is_text and means_no_value(text)
-            )
-            return math.nan if is_missing else convert(text)
-
-        return convert_cell
+def tidying(habits: FileHabits | None, column: Column) -> Tidying:
+    if habits is None:
+        return Tidying()
+    kind, categories = portable_column(column)
+    if kind is Kind.CATEGORY:
+        met, known = habits.spellings.get(column.name, {}), {None, *categories}
+        every = dict.fromkeys(habits.missing) | met
+        return Tidying({k: v for k, v in every.items() if v in known and k not in known})
+    numbers = sentinels(habits.missing) if kind is Kind.NUMBER else []
+    words = NO_VALUE.union(map(str.lower, missing_words(habits.missing, habits.not_missing)))
+    return Tidying(
+        numbers=tuple(int(n) if n.is_integer() and abs(n) < 2**53 else n for n in numbers),
+        words=words if column.has_missing else frozenset(),
+    )

@@ -74,6 +74,8 @@ def _as_training_rows(data: Dataset) -> Dataset:
         raise InputError(f"The target holds a label that is new. {advice}")
     columns = []
     for column, cells in zip(data.schema.columns, data.cells.T, strict=True):
+        if column.is_coded and not column.categories:  # Withheld from a model file.
+            cells[:] = np.nan
         if (cells == UNSEEN if column.is_coded else np.isinf(cells)).any():
             raise InputError(f"Column {column.name!r} holds a new or infinite value. {advice}")
         columns.append(replace(column, has_missing=bool(np.isnan(cells).any())))

@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.habits import Tidying, tidying
 from hornbeam.errors import InputError
 from hornbeam.export.chains import Chain, to_chain
 from hornbeam.model.model import Model
@@ -40,7 +41,8 @@ def to_onnx(model: Model, missing_text: Sequence[str] = MISSING_TEXT) -> bytes:
     # A tree with no split still reads a column, to learn the number of rows.
     used = tree.used_columns or [0]
     second_axis = graph.constant(np.array([1]))
-    encoded = [_encode(graph, schema.columns[index], missing_text) for index in used]
+    read = [schema.columns[index] for index in used]
+    encoded = [_encode(graph, c, missing_text, tidying(model.habits, c)) for c in read]
     cells = graph.add("Concat", *(graph.add("Unsqueeze", e, second_axis) for e in encoded), axis=1)
     found = graph.add("TreeEnsemble", cells, domain=_ML, **_ensemble(model, used))
     position = graph.add("Cast", graph.add("Squeeze", found, second_axis), to=TensorProto.INT64)
@@ -114,21 +116,26 @@ def _doubles(values: Any) -> Any:
     return numpy_helper.from_array(np.array(values, np.float64))
 
 
-def _encode(graph: _Graph, column: Column, missing_text: Sequence[str]) -> str:
+def _encode(graph: _Graph, column: Column, missing_text: Sequence[str], tidy: Tidying) -> str:
     element = _element_type(column)
     if element == TensorProto.INT64:
         is_missing = graph.add("Equal", column.name, graph.constant(np.array(_NOT_A_TIME)))
         number = graph.add("Cast", column.name, to=TensorProto.DOUBLE)
         return graph.add("Where", is_missing, graph.constant(np.array(np.nan)), number)
     if not column.is_coded:
-        return column.name
+        cell = column.name
+        for sentinel in tidy.numbers:
+            is_missing = graph.add("Equal", cell, graph.constant(np.array(float(sentinel))))
+            cell = graph.add("Where", is_missing, graph.constant(np.array(np.nan)), cell)
+        return cell
     if element == TensorProto.STRING:
         known = {str(category): code for code, category in enumerate(column.categories)}
-        codes = dict.fromkeys(missing_text, math.nan) | known
+        codes = dict.fromkeys([*missing_text, *map(str, tidy.numbers)], math.nan) | known
+        codes |= {raw: math.nan if c is None else known[c] for raw, c in tidy.spellings.items()}
         keys, values = {"keys_strings": list(codes)}, list(codes.values())
     else:
-        keys = {"keys_tensor": _doubles([*column.categories, math.nan])}
-        values = [*range(len(column.categories)), math.nan]
+        keys = {"keys_tensor": _doubles([*column.categories, *tidy.numbers, math.nan])}
+        values = [*range(len(column.categories)), *[math.nan] * (len(tidy.numbers) + 1)]
     tables = {"values_tensor": _doubles(values), "default_tensor": _doubles([UNSEEN]), **keys}
     return graph.add("LabelEncoder", column.name, domain=_ML, **tables)
 

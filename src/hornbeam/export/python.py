@@ -8,6 +8,7 @@ from collections.abc import Callable, Iterator, Sequence
 from datetime import date, datetime
 from typing import Any
 
+from hornbeam.data.habits import tidying
 from hornbeam.export.chains import Chain, interval_comparison, to_chain
 from hornbeam.export.python_readers import (
     _boolean,
@@ -16,7 +17,9 @@ from hornbeam.export.python_readers import (
     _datetime,
     _number,
     _plain,
+    _respelt,
     _spelt,
+    _unless_word,
 )
 from hornbeam.model.model import Model
 from hornbeam.tree.conditions import Condition, Interval
@@ -55,7 +58,7 @@ _READERS: dict[Kind, list[Callable[..., Any]]] = {
     Kind.CATEGORY: [_category, _spelt, _plain],
     Kind.ORDERED: [_category, _spelt, _plain],
 }
-_TAKEN_NAMES = ("row", "datetime", "float", "CATEGORIES")
+_TAKEN_NAMES = ("row", "datetime", "float", "CATEGORIES", "SPELLINGS", "MISSING")
 
 
 def to_python(model: Model) -> str:
@@ -83,15 +86,34 @@ def to_python(model: Model) -> str:
     tested: dict[int, set[int]] = {index: set() for index in used}
     tree_lines = list(block(to_chain(model, tree.is_leaf), "    "))
     constants = [f"CLASSES = [{', '.join(labels)}]"] if labels else []
-    categories, decide = [], ["def _decide(row):"]
+    categories, spellings, words, decide = [], [], frozenset[str](), ["def _decide(row):"]
     for index, column in used.items():
         reader, arguments = _READERS[column.kind][0], f"row[{column.name!r}]"
+        tidy, needed = tidying(model.habits, column), _needed(column, tested[index])
+        kept = {None, *needed}
+        changes: dict[Any, Any] = {k: v for k, v in tidy.spellings.items() if v in kept}
+        changes |= dict.fromkeys([*tidy.numbers, *map(str, tidy.numbers)])
+        if changes:
+            spellings.append(f"    {column.name!r}: {changes!r},")
+            arguments = f"_respelt({arguments}, SPELLINGS[{column.name!r}])"
+        if tidy.words:
+            words, arguments = tidy.words, f"_unless_word({arguments}, MISSING)"
         if reader is _category:
-            categories.append(f"    {column.name!r}: {_set(_needed(column, tested[index]))},")
+            categories.append(f"    {column.name!r}: {_set(needed)},")
             arguments += f", CATEGORIES[{column.name!r}]"
         decide.append(f"    {names[index]} = {reader.__name__}({arguments})")
+        if tidy.numbers and not column.is_coded:  # They can be written in many ways.
+            decide.append(
+                f"    {names[index]} = _respelt({names[index]}, SPELLINGS[{column.name!r}])"
+            )
     constants += ["CATEGORIES = {", *categories, "}"] if categories else []
     readers = dict.fromkeys(reader for c in used.values() for reader in _READERS[c.kind])
+    if spellings:
+        constants += ["SPELLINGS = {", *spellings, "}"]
+        readers[_respelt] = None
+    if words:
+        constants.append(f"MISSING = {_set(sorted(words))}")
+        readers[_unless_word] = None
     sections = [
         "\n".join([_OPENING, *constants]),
         _PREDICT,

@@ -77,3 +77,12 @@ def _category(value: Any, known: set[Any]) -> Any:
         value = str(value).removesuffix(" 00:00:00")
     text = str(value)
     return _spelt(text) if text not in known and _spelt(text) in known else text
+
+
+def _respelt(value: Any, spellings: dict[Any, Any]) -> Any:
+    """What the cell stood for in the file that the tree was fitted on."""
+    return spellings.get(value, value)
+
+
+def _unless_word(value: Any, missing: set[str]) -> Any:
+    return None if isinstance(value, str) and value.strip().lower() in missing else value

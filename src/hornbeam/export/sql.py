@@ -12,6 +12,7 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.habits import Tidying, tidying
 from hornbeam.errors import InputError
 from hornbeam.export.chains import Chain, interval_comparison, to_chain
 from hornbeam.export.sql_dialects import ALIASES, DIALECTS, Dialect
@@ -111,13 +112,19 @@ def _literal(dialect: Dialect, kind: Kind, value: Any) -> str:
 class _ColumnTests:
     """Writes the conditions on one column."""
 
-    def __init__(self, column: Column, dialect: Dialect) -> None:
+    def __init__(self, column: Column, dialect: Dialect, tidy: Tidying) -> None:
         self.dialect = dialect
         self.kind, self.categories = portable_column(column)
         name = dialect.name(column.name)
         is_code = column.is_coded and self.kind == Kind.NUMBER
         template = dialect.code_operand if is_code else dialect.operands.get(self.kind, "{0}")
-        self.operand = template.format(name)
+        may_be_word = column.has_missing and self.kind == Kind.NUMBER
+        self.operand = template.format(dialect.unless_word.format(name) if may_be_word else name)
+        for number in tidy.numbers:
+            self.operand = f"NULLIF({self.operand}, {_literal(dialect, Kind.NUMBER, number)})"
+        self.spellings: dict[str | None, list[str]] = {}
+        for raw, category in tidy.spellings.items():
+            self.spellings.setdefault(category, []).append(raw)
         self.nullable = name if self.kind == Kind.CATEGORY else self.operand
         self.is_nan = dialect.is_nan and self.kind == Kind.NUMBER and dialect.is_nan.format(name)
         self.bound = cache(self._bound)
@@ -149,7 +156,10 @@ class _ColumnTests:
 
     def _membership(self, members: Members) -> str | None:
         """As `interval_comparison`."""
-        values = [self.bound(self.categories[code]) for code in sorted(members.codes)]
+        listed = [self.categories[code] for code in sorted(members.codes)]
+        meant = [*listed, None] if members.missing != members.negated else listed
+        listed = [*listed, *(raw for value in meant for raw in self.spellings.get(value, ()))]
+        values = list(map(self.bound, listed))
         if not values:
             return "" if members.negated else None
         if len(values) == 1:
@@ -170,4 +180,6 @@ def _column_tests(model: Model, dialect: Dialect) -> dict[int, _ColumnTests]:
                     f"This engine cannot tell the columns {alike[0]!r} and {alike[1]!r} apart. "
                     "Rename one and fit again."
                 )
-    return {index: _ColumnTests(columns[index], dialect) for index in used}
+    return {
+        at: _ColumnTests(columns[at], dialect, tidying(model.habits, columns[at])) for at in used
+    }

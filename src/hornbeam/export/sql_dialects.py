@@ -103,6 +103,8 @@ class Dialect:
     # A date column may be held as timestamps, of which `predict` takes the day in UTC.
     operands: dict[Kind, str] = field(default_factory=lambda: _AS_DAY)
     code_operand: str = "{0}"  # for categories that are numbers, which must keep every digit
+    # In an engine that takes any word for the number 0: NULL for a word, in a column that had gaps.
+    unless_word: str = "{0}"
     # Ends both sides of a comparison of text, in an engine that ignores trailing spaces.
     text_end: str = ""
     is_nan: str | None = None
@@ -137,10 +139,14 @@ DIALECTS = {
             Kind.NUMBER: "CAST(NULLIF({0}, '') AS REAL)",
             Kind.DATE: f"date({_SQLITE_WHOLE_SECONDS})",
             Kind.DATETIME: _SQLITE_MICROSECONDS,
-            Kind.BOOLEAN: "(lower(NULLIF({0}, '')) IN ('1', '1.0', 'true'))",
+            Kind.BOOLEAN: (
+                "iif(lower(trim({0})) IN ('0', '0.0', 'false'), 0,"
+                " NULLIF(lower(trim({0})) IN ('1', '1.0', 'true'), 0))"
+            ),
             Kind.CATEGORY: "{0} COLLATE BINARY",
         },
         code_operand="CAST(NULLIF({0}, '') AS NUMERIC)",
+        unless_word="iif(typeof({0}) = 'text' AND ltrim({0}, ' +-.') NOT GLOB '[0-9]*', NULL, {0})",
     ),
     "postgres": Dialect(
         text=_postgres_text,

@@ -28,6 +28,12 @@ def _sizes(nodes: Records) -> Records:
     return np.asarray(nodes["end"] - nodes["start"])
 
 
+def _work_in(nodes: Records) -> float:
+    """The rows of each node times the levels that even splits would leave below it."""
+    sizes = _sizes(nodes)
+    return float(sizes @ np.log2(np.maximum(sizes, 1)))
+
+
 def grow_node(workers: list[Worker], node: Records) -> Records:
     """Splits one node, if it can be split, and returns its children."""
     leader, n_columns = workers[0], len(workers[0].space.columns)
@@ -56,24 +62,25 @@ def grow_node(workers: list[Worker], node: Records) -> Records:
 
 
 def grow_all(space: Workspace, n_threads: int, report: Callable[[float], None]) -> None:
-    """Grows the whole tree. `report` gets the share of rows that have reached a leaf, and is
+    """Grows the whole tree. `report` gets an estimate of the share of the work done, and is
     called between kernels on any thread, so it can stop them all by raising."""
     workers = [Worker(space) for _ in range(n_threads)]
-    n_columns, n_rows = space.entries.shape
+    n_columns = len(space.entries)
     waiting = root_of(space)
+    whole = _work_in(waiting) or 1.0
     while len(waiting):
         largest = _node_to_share(waiting, n_columns, n_threads)
         if largest is not None:
             children = grow_node(workers, waiting[largest : largest + 1])
             waiting = _joined(waiting[:largest], children, waiting[largest + 1 :])
-            report(1 - int(_sizes(waiting).sum()) / n_rows)
+            report(1 - _work_in(waiting) / whole)
         elif n_threads > 1:
-            waiting = _share_subtrees(workers, waiting, report)
+            waiting = _share_subtrees(workers, waiting, lambda left: report(1 - left / whole))
         else:
             workers[0].push(waiting)
             workers[0].run(_LONGEST_CALL // n_columns)
             waiting = workers[0].pop_all()
-            report(1 - int(_sizes(waiting).sum()) / n_rows)
+            report(1 - _work_in(waiting) / whole)
     for worker in workers:
         worker.hand_in()
 
@@ -95,12 +102,13 @@ def _joined(*lists: Records) -> Records:
 def _share_subtrees(
     workers: list[Worker], nodes: Records, report: Callable[[float], None]
 ) -> Records:
-    """Returns no nodes, or those left when one of them again holds most of the work."""
+    """Returns no nodes, or those left when one of them again holds most of the work.
+    `report` gets the work that is left."""
     n_columns, n_rows = workers[0].space.entries.shape
     budget = min(_LONGEST_CALL // n_columns, n_rows // 2)
     changed = Condition()
     unclaimed, left_over = _deal(nodes, len(workers)), [nodes[:0]]
-    rows_left = [int(_sizes(nodes).sum()) // len(workers)] * len(workers)
+    work_left = [0.0] * len(workers)
     n_busy, has_failed = 0, False
 
     def give_away(worker: Worker) -> None:
@@ -124,16 +132,17 @@ def _share_subtrees(
                     if not unclaimed or has_failed:
                         return
                     worker.push(unclaimed.pop())
+                    work_left[lane] = _work_in(worker.waiting)
                     n_busy += 1
                 while worker.n_waiting and not has_failed:
                     worker.run(budget)
-                    rows_left[lane] = worker.waiting_rows
-                    report(1 - sum(rows_left) / n_rows)
                     with changed:
                         if n_busy < len(workers) and not unclaimed and worker.n_waiting:
                             give_away(worker)
+                        work_left[lane] = _work_in(worker.waiting)
+                        left = sum(work_left) + sum(map(_work_in, unclaimed + left_over[1:]))
+                    report(left)
                 with changed:
-                    rows_left[lane] = 0
                     n_busy -= 1
                     changed.notify_all()
         except BaseException:

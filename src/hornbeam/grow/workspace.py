@@ -99,9 +99,8 @@ class Worker:
         return int(self._used[0])
 
     @property
-    def waiting_rows(self) -> int:
-        nodes = self.lane.open[: self.n_waiting]
-        return int((nodes["end"] - nodes["start"]).sum())
+    def waiting(self) -> Records:
+        return self.lane.open[: self.n_waiting]
 
     @property
     def last_noted(self) -> Records:

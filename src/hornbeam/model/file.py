@@ -3,6 +3,7 @@
 import math
 import re
 from collections.abc import Iterable
+from dataclasses import replace
 from typing import Any
 
 import msgspec
@@ -28,12 +29,13 @@ from hornbeam.model.file_records import (
 )
 from hornbeam.model.model import Model
 from hornbeam.model.sizes import SizeTable
-from hornbeam.outputs import PathLike, write_file
+from hornbeam.outputs import PathLike, check_not_table, write_file
 from hornbeam.tree.schema import Column, Kind, Schema, Target
 
 # The file keeps the sizes up to this many leaves, or twice the chosen tree's if that is more. The
 # larger trees have leaves of a row or two: they would bloat the file and give those rows away.
 KEPT_LEAVES = 1000
+_MOST_UNUSED_CATEGORIES = 20
 
 _LABEL_DTYPE = re.compile(
     r"object|bool|u?int(8|16|32|64)|float(16|32|64)|(datetime|timedelta)64\[\w+\]"
@@ -42,6 +44,7 @@ _LABEL_DTYPE = re.compile(
 
 
 def write_model(model: Model, path: PathLike, inputs: Iterable[PathLike | None] = ()) -> None:
+    check_not_table(path, "model.json")
     write_file(path, encode_model(model), inputs)
 
 
@@ -57,6 +60,7 @@ def read_model(path: PathLike) -> Model:
 
 
 def encode_model(model: Model) -> bytes:
+    model = _without_identifiers(model)
     schema, target = model.schema, model.schema.target
     classes = None if target.classes is None else list(map(stored, target.classes))
     record = ModelRecord(
@@ -80,6 +84,27 @@ def encode_model(model: Model) -> bytes:
         return _laid_out(record, b"") + b"\n"
     except UnicodeEncodeError as error:
         raise InputError(f"A model file cannot hold the broken text {error.object!r}.") from error
+
+
+def _without_identifiers(model: Model) -> Model:
+    """Long lists of text that no size of the tree reads, such as names, stay out of the file."""
+    used = {*model.tree.used_columns, *(model.sizes.largest.used_columns if model.sizes else ())}
+
+    def is_withheld(at: int, column: Column) -> bool:
+        is_long = column.kind is Kind.CATEGORY and len(column.categories) > _MOST_UNUSED_CATEGORIES
+        return is_long and at not in used and str in set(map(type, column.categories))
+
+    columns = tuple(
+        replace(column, categories=()) if is_withheld(at, column) else column
+        for at, column in enumerate(model.schema.columns)
+    )
+    habits = model.habits
+    if habits is not None:
+        listed = {column.name for column in columns if column.categories}
+        habits = replace(
+            habits, spellings={n: s for n, s in habits.spellings.items() if n in listed}
+        )
+    return replace(model, schema=replace(model.schema, columns=columns), habits=habits)
 
 
 def decode_model(content: bytes, name: str = "The text") -> Model:

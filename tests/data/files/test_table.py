@@ -225,8 +225,8 @@ def test_ambiguous_numbers_need_an_option(read, text):
 
 
 def test_spellings_that_differ_only_in_case_are_pointed_out(read):
-    assert read("x,y\nmale,1\nMale,2\n")["x"] == ["male", "Male"]
-    assert "'Male', 'male' are different categories" in read.notes
+    assert read("x,y\nus,1\nUS,2\n")["x"] == ["us", "US"]
+    assert "'US', 'us' are different categories" in read.notes
 
 
 def test_dates_saved_as_serial_numbers_are_pointed_out(read):

@@ -80,6 +80,8 @@ class Block:
     place: Callable[[int], str]
     # The columns that the file itself stores as int or float.
     stored_numbers: Mapping[int, type] = field(default_factory=dict)
+    # By column, the raw texts that `words` has changed.
+    untidy: dict[int, list[str]] = field(default_factory=dict)
     _fetched: dict[int, Any] = field(default_factory=dict)
 
     def plain_numbers(
@@ -123,6 +125,7 @@ class Block:
         """With each text tidied."""
         raw, texts = self.raw_words(column), dict[str, int]()
         merged = [texts.setdefault(tidy(text), len(texts)) for text in raw.texts]
+        self.untidy[column] = [text for text in raw.texts if text not in texts]
         return Words(list(texts), np.array(merged, np.int32)[raw.codes])
 
     def raw_words(self, column: int) -> Words:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Callable, Collection, Sequence
+from itertools import islice
 from typing import Any
 
 import numpy as np
@@ -20,13 +21,15 @@ from hornbeam.data.files.parsing import (
     parse_dates,
     parse_numbers,
 )
-from hornbeam.data.files.words import BOOLEANS, listing, quoted
+from hornbeam.data.files.words import BOOLEANS, commonest_cases, listing, quoted, tidy
 from hornbeam.data.series import Coded, Series
 from hornbeam.data.values import EXACT_INTEGERS, in_order
 
 # With no more distinct values than this, "1, 2, 3+" or "36 months, 60 months" are categories.
 _FEW = 10
 _SAMPLE = 200
+# Among more categories than this, such as keys or tokens, letter case is kept.
+MOST_CASED = 1000
 # Whole numbers that would lose their leading zeros or their last digits.
 _CODE = re.compile(r"0\d+|\d{16,}")
 _TWO_CAPITALS = re.compile(r"[A-Z]{2}")
@@ -43,7 +46,7 @@ def guess_columns(
             _note_serial_dates(parser, column, plain[column])
             found[column] = _whole_if_possible(plain.pop(column))
         elif column in categorical:
-            found[column] = _declared_categories(parser, column, block.words(column))
+            found[column] = _declared_categories(parser, block, column)
         else:
             try:
                 found[column] = _guess(parser, block, column)
@@ -88,7 +91,7 @@ def _guess(parser: Parser, block: Block, column: int) -> Series:
         parsed = _as_dates(parser, block, column, words, absent)
     if parsed is not None:
         return np.asarray(parsed[words.codes])
-    return _as_text(parser, column, words)
+    return _as_text(parser, block, column, words)
 
 
 def _many(parse: Callable[[str], object], texts: list[str]) -> bool:
@@ -185,16 +188,36 @@ def _missing_in_text(parser: Parser, column: int, words: Words) -> Collection[st
     return parser.missing - {"NA"}
 
 
-def _as_text(parser: Parser, column: int, words: Words) -> Coded:
+def settle_cases(counts: dict[str, int]) -> dict[str, str]:
+    return commonest_cases(counts) if len(counts) <= MOST_CASED else {}
+
+
+def _as_text(parser: Parser, block: Block, column: int, words: Words) -> Coded:
     missing = _missing_in_text(parser, column, words)
-    coded = _coded(words, [None if text in missing else text for text in words.texts])
+    pairs = zip(words.texts, words.counts.tolist(), strict=True)
+    counts = dict(islice(((t, n) for t, n in pairs if t not in missing), MOST_CASED + 1))
+    parser.counts[column] = counts
+    cases = parser.cases.get(column, settle_cases(counts))
+    if cases:
+        name, (odd, usual) = parser.source.names[column], min(cases.items())
+        parser.source.notes.append(
+            f"In column {quoted(name)}, letter case is ignored, so {quoted(odd)} is read as "
+            f"{quoted(usual)}; {parser.source.options.spell('categorical', name)} keeps them apart."
+        )
+    changes = cases | dict.fromkeys(missing)
+    parser.spellings[column] = {
+        **{text: changes[text] for text in words.texts if text in changes},
+        **{raw: changes.get(text := tidy(raw), text) for raw in block.untidy[column]},
+    }
+    coded = _coded(words, [changes.get(text, text) for text in words.texts])
     if len(coded.categories) <= _SAMPLE:
         _note_near_twins(parser, column, coded.categories)
     return coded
 
 
-def _declared_categories(parser: Parser, column: int, words: Words) -> Coded:
+def _declared_categories(parser: Parser, block: Block, column: int) -> Coded:
     """Codes stay numbers where that loses nothing, as a data frame of the file would have them."""
+    words = block.words(column)
     absent = parser.absent(words)
     values = [
         None if is_absent else _plain_value(text)
@@ -206,7 +229,7 @@ def _declared_categories(parser: Parser, column: int, words: Words) -> Coded:
         kinds and kinds <= {int, float} and len(set(fractions)) == len(fractions)
     ):
         return _coded(words, values)
-    return _as_text(parser, column, words)
+    return _as_text(parser, block, column, words)
 
 
 def _plain_value(text: str) -> Any:

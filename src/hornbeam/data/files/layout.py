@@ -5,7 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Collection, Iterator
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from itertools import chain, islice
 from typing import NamedTuple
 
@@ -66,6 +66,9 @@ def find_layout(
     has_header = options.header
     if has_header is None:
         named = any(_has_known_name(row, known) for row in rows[:20])
+        if not named and _is_numbered(rows, len(known)):
+            named, options = True, replace(options, skip=skip)  # No title is looked for.
+            notes.append("The first line counts the columns from 0, and is taken as the header.")
         has_header = named or (not _has_values(rows[0]) and any(map(_has_values, rows[1:2])))
     if options.skip is not None:
         top = 0
@@ -106,6 +109,14 @@ def _usual_width(rows: list[Row]) -> int:
 
 def _has_known_name(row: Row, known: set[str]) -> bool:
     return bool(known) and not known.isdisjoint(map(loosely, set(row.cells)))
+
+
+def _is_numbered(rows: list[Row], n_columns: int) -> bool:
+    """Whether the first is the header 0, 1, 2, ... that pandas writes for an array."""
+    numbers = list(filter(_is_value, rows[0].cells))
+    # Among whole numbers, a bare 0, 1 is more likely a row.
+    stands_out = n_columns > 2 or not rows[0].cells[0] or _decimal_mark(rows) is not None
+    return bool(numbers) and stands_out and numbers == list(map(str, range(n_columns)))
 
 
 def _has_values(row: Row) -> bool:

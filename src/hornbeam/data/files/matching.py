@@ -11,10 +11,19 @@ from numpy.typing import NDArray
 
 from hornbeam.data.files.block import Block, Words
 from hornbeam.data.files.dates import parse_date
+from hornbeam.data.files.guessing import MOST_CASED
 from hornbeam.data.files.numbers import CURRENCIES, Number, parse_number
 from hornbeam.data.files.parsing import Parsed, Parser, commonest_unit, parse_dates
 from hornbeam.data.files.source import Source
-from hornbeam.data.files.words import BOOLEANS, listing, means_no_value, quoted, suggestion, tidy
+from hornbeam.data.files.words import (
+    BOOLEANS,
+    in_any_case,
+    listing,
+    means_no_value,
+    quoted,
+    suggestion,
+    tidy,
+)
 from hornbeam.data.habits import FileHabits
 from hornbeam.data.values import Codebook, as_category
 from hornbeam.errors import InputError
@@ -41,6 +50,9 @@ class SchemaReader:
         self.n_rows = self.n_unseen_rows = 0
         self.unseen_rows: Counter[str] = Counter()
         self.unseen_examples: dict[str, list[str]] = {}
+        numbers = {str(index): column.name for index, column in enumerate(schema.columns)}
+        if not schema.named and numbers.keys() <= set(source.names):  # As pandas names them.
+            source.rename([numbers.get(name, name) for name in source.names])
         if not source.has_header or not (schema.named or self._has_all_names()):
             self._name_by_position()
         self.positions = self._find_columns(needed)
@@ -64,7 +76,8 @@ class SchemaReader:
             except InputError:
                 if index in self._needed:
                     raise
-            if columns[index].is_coded and (unseen := cells[:, index] == UNSEEN).any():
+            is_listed = columns[index].categories  # A model file may withhold them.
+            if is_listed and (unseen := cells[:, index] == UNSEEN).any():
                 self.unseen_rows[columns[index].name] += int(unseen.sum())
                 any_unseen |= unseen
         self.n_rows += block.n_rows
@@ -192,6 +205,10 @@ class _Lookup:
         if column.has_missing:
             self._exact.pop("", None)
         self._tidied = {tidy(text): code for text, code in self._exact.items() if text.strip()}
+        self._any_case: dict[str, int] = {}
+        for text, code in self._tidied.items() if len(self._tidied) <= MOST_CASED else ():
+            key = in_any_case(text)
+            self._any_case[key] = UNSEEN if key in self._any_case else code
         self._has_numbers = len(self._exact) < len(column.categories)
         self._has_dates = any(map(parse_date, _first(column.categories)))
 
@@ -203,6 +220,8 @@ class _Lookup:
             return self._tidied[text]
         if text in self._missing:
             return math.nan
+        if in_any_case(text) in self._any_case:
+            return self._any_case[in_any_case(text)]
         code = self._codebook.code(self._value(text, is_stored_number))
         # Other readers, and ours among numbers, take more words as missing.
         could_be_missing = self._column.has_missing or self._has_numbers

@@ -35,6 +35,11 @@ class Parser:
         self.day_first = day_first
         # Where this is a piece of a table, what the whole has shown of NA in a column.
         self.na_is_code: dict[int, bool] = {}
+        # By column of text: the rows of each category as written, and what was read otherwise.
+        self.counts: dict[int, dict[str, int]] = {}
+        self.spellings: dict[int, dict[str, str | None]] = {}
+        # The columns whose changes of letter case are settled: by the user, or by the whole table.
+        self.cases: dict[int, dict[str, str]] = {}
         self._marks: dict[int, str] = {}
         self._orders: dict[int, bool] = {}
 

@@ -106,9 +106,11 @@ def _read_columns(source: Source, categorical: Sequence[str], ignore: Sequence[s
     ignored, declared = set(source.find_all(ignore)), set(source.find_all(categorical))
     columns = [column for column in range(len(source.names)) if column not in ignored]
     block = next(source.blocks(columns, whole=True))
+    parser = Parser(source)
+    parser.cases = {column: {} for column in declared}
     return Table(
         (source.names[column], series)
-        for column, series in guess_columns(Parser(source), block, columns, declared).items()
+        for column, series in guess_columns(parser, block, columns, declared).items()
         if column not in source.unnamed or not missing_cells(series).all()
     )
 

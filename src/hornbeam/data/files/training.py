@@ -74,11 +74,13 @@ class Columns(NamedTuple):
     used: set[int]
     habits: FileHabits
     n_rows_without_target: int
+    # By name, the rows of each text in the columns whose letter case the user left open.
+    counts: dict[str, dict[str, int]]
 
 
 def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> tuple[Dataset, Account]:
     with open_source(path, options, [roles.target]) as source:
-        read = read_columns(source, roles, is_whole=True, na_is_code={})
+        read = read_columns(source, roles, na_is_code={})
     reasons = dict.fromkeys(read.ignored, "ignored") | _unhelpful(source, read.table, read.used)
     features = {source.names[at]: series for at, series in read.table.items() if at not in reasons}
     if not features:
@@ -99,10 +101,14 @@ def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> tuple[D
 
 
 def read_columns(
-    source: Source, roles: Roles, *, is_whole: bool, na_is_code: dict[str, bool]
+    source: Source,
+    roles: Roles,
+    *,
+    na_is_code: dict[str, bool],
+    cases: dict[str, dict[str, str]] | None = None,
 ) -> Columns:
-    """Unless it `is_whole`, the source is a piece of a table, which may have no target at all."""
-    options = source.options
+    """Given the `cases` of a whole table, the source is a piece of it, which may have no target."""
+    options, is_whole = source.options, cases is None
     target = source.find(roles.target)
     weight = None if roles.weight is None else source.find(roles.weight)
     ignored, used = (set(source.find_all(names)) for names in (roles.ignore, roles.use))
@@ -110,6 +116,7 @@ def read_columns(
         raise InputError("The target, the weight and the ignored columns must all differ.")
     columns = [at for at in range(len(source.names)) if at not in ignored]
     declared = set(source.find_all(roles.categorical))
+    as_written = set(declared)
     if len(declared) == len(source.names):
         declared -= {target, weight}
     else:
@@ -118,6 +125,8 @@ def read_columns(
         declared.add(target)
     parser, block = Parser(source), next(source.blocks(columns, whole=True))
     parser.na_is_code = {source.find(name): is_code for name, is_code in na_is_code.items()}
+    settled = as_written if is_whole else columns
+    parser.cases = {at: (cases or {}).get(source.names[at], {}) for at in settled}
     table = guess_columns(parser, block, columns, declared | set(parser.na_is_code))
     labelled = ~missing_cells(table[target])
     if is_whole and not labelled.any():
@@ -144,11 +153,13 @@ def read_columns(
         not_missing=options.not_missing,
         day_first=parser.day_first,
         units={source.names[at]: unit for at, unit in parser.units.items()},
+        spellings={source.names[at]: read for at, read in parser.spellings.items() if read},
     )
     table = {at: _rows(series, labelled) for at, series in table.items()}
+    counts = {source.names[at]: n for at, n in parser.counts.items() if at not in as_written}
     return Columns(
         table, source.names[target], y, weights, is_regression,
-        ignored, used, habits, int((~labelled).sum()),
+        ignored, used, habits, int((~labelled).sum()), counts,
     )  # fmt: skip
 
 

@@ -3,7 +3,7 @@
 import difflib
 import re
 import unicodedata
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 
 # Missing in any column.
 MISSING = frozenset(
@@ -11,7 +11,7 @@ MISSING = frozenset(
     | {"#DIV/0!", "#VALUE!", "#REF!", "#NAME?", "#NUM!", "#NULL!"}
 )
 # Missing among numbers, dates and booleans, in any letter case. Elsewhere they are fair labels.
-_NO_VALUE = frozenset(
+NO_VALUE = frozenset(
     {"-", "--", "---", "\u2013", "\u2014", ".", "..", "...", "none", "nil", "missing"}
     | {"na", "n/a", "n.a.", "nan", "-nan", "null", "(null)", "(blank)"}
 )
@@ -31,12 +31,27 @@ def missing_words(added: Iterable[str], removed: Iterable[str]) -> frozenset[str
 
 
 def means_no_value(text: str) -> bool:
-    return text.lower() in _NO_VALUE
+    return text.lower() in NO_VALUE
 
 
 def loosely(name: str) -> str:
     """The same for `Body Mass`, `body_mass` and `BODY.MASS`."""
     return _WORD_BREAKS.sub("", unicodedata.normalize("NFKC", tidy(name)).casefold()) or name
+
+
+def in_any_case(text: str) -> str:
+    """The same for `male`, `Male` and `MALE`. In `Aa` or `mRNA`, the case may be the point."""
+    lower = text.lower()
+    is_usual = text in (lower, lower.upper(), lower.title(), lower.capitalize())
+    return lower if is_usual and (len(text) > 2 or lower == "no") else text
+
+
+def commonest_cases(counts: Mapping[str, int]) -> dict[str, str]:
+    """For each text that is a commoner one in another letter case, that one."""
+    commonest: dict[str, str] = {}
+    for text in sorted(counts, key=lambda text: (-counts[text], text)):
+        commonest.setdefault(in_any_case(text), text)
+    return {text: usual for text in counts if (usual := commonest[in_any_case(text)]) != text}
 
 
 def quoted(text: str) -> str:

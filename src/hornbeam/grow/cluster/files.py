@@ -1,5 +1,6 @@
 """Reads files on the workers with the command's own reader, and joins what each piece decided."""
 
+from collections import Counter
 from collections.abc import Sequence
 from dataclasses import replace
 from pathlib import Path
@@ -9,7 +10,7 @@ import numpy as np
 
 from hornbeam.data.encode import encode_training
 from hornbeam.data.files import training
-from hornbeam.data.files.guessing import are_codes
+from hornbeam.data.files.guessing import MOST_CASED, are_codes, settle_cases
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.data.files.pieces import Piece, cut_file, open_piece
 from hornbeam.data.files.source import NoRows
@@ -42,6 +43,7 @@ class _Remarks(NamedTuple):
     constants: dict[str, Any]
     counters: set[str]  # whole numbers that identify this piece's rows
     dropped: set[str]
+    counts: dict[str, dict[str, int]]
 
 
 def read_files(files: Sequence[Path], options: ReadOptions, roles: Roles) -> tuple[Table, Account]:
@@ -53,17 +55,19 @@ def read_files(files: Sequence[Path], options: ReadOptions, roles: Roles) -> tup
     ]
     pieces = [piece for some in graph.compute(cuts) for piece in some]
 
-    def read(codes: dict[str, bool]) -> Surveyed:
+    def read(codes: dict[str, bool], cases: dict[str, dict[str, str]]) -> Surveyed:
         graph = Graph(cluster)
         drafts = [
-            graph.add(_draft, piece, options, roles, codes, is_large=True) for piece in pieces
+            graph.add(_draft, piece, options, roles, codes, cases, is_large=True)
+            for piece in pieces
         ]
         return survey_drafts(cluster, graph.start(drafts) if drafts else [])
 
-    surveyed = read({})
-    if codes := _doubts_about_na(surveyed.survey.schema, options):
+    surveyed = read({}, {})
+    codes, cases = _doubts_about_na(surveyed.survey.schema, options), _cases(surveyed.remarks)
+    if codes or cases:
         del surveyed
-        surveyed = read(codes)
+        surveyed = read(codes, cases)
     survey = surveyed.survey
     remarks: list[_Remarks] = surveyed.remarks
     habits, reasons = _agreed_habits(remarks), _unhelpful(survey, remarks)
@@ -90,18 +94,22 @@ def read_files(files: Sequence[Path], options: ReadOptions, roles: Roles) -> tup
 
 
 def _draft(
-    piece: Piece, options: ReadOptions, roles: Roles, codes: dict[str, bool]
+    piece: Piece,
+    options: ReadOptions,
+    roles: Roles,
+    codes: dict[str, bool],
+    cases: dict[str, dict[str, str]],
 ) -> Draft | _Remarks | None:
     try:
         with open_piece(piece, options, [roles.target]) as source:
-            read = training.read_columns(source, roles, is_whole=False, na_is_code=codes)
+            read = training.read_columns(source, roles, na_is_code=codes, cases=cases)
     except NoRows:
         return None
     names, table = source.names, read.table
     remarks = _Remarks(
         piece.path, read.habits, source.notes, read.n_rows_without_target, {},
         [names[at] for at in read.ignored], {names[at] for at in read.used},
-        {names[at] for at in source.unnamed}, {}, set(), set(),
+        {names[at] for at in source.unnamed}, {}, set(), set(), read.counts,
     )  # fmt: skip
     if not len(read.y):
         return remarks
@@ -114,6 +122,7 @@ def _draft(
                 remarks.counters.add(names[at])
             elif len(series) >= _ROWS_TO_DROP and len(table) > 1:
                 remarks.dropped.add(names[at])
+                read.habits.spellings.pop(names[at], None)
                 table[at] = np.full(len(series), np.nan)
     if not table:
         raise InputError(f"{source.name} has no column to learn from besides the target.")
@@ -135,10 +144,23 @@ def _doubts_about_na(schema: Schema, options: ReadOptions) -> dict[str, bool]:
     return doubts
 
 
+def _cases(remarks: list[_Remarks]) -> dict[str, dict[str, str]]:
+    """The changes of letter case that the reader would make if it had the whole table."""
+    totals: dict[str, Counter[str]] = {}
+    for piece in remarks:
+        for name, counts in piece.counts.items():
+            if len(totals.setdefault(name, Counter())) <= MOST_CASED:
+                totals[name].update(counts)
+    return {name: cases for name, total in totals.items() if (cases := settle_cases(total))}
+
+
 def _agreed_habits(remarks: list[_Remarks]) -> FileHabits:
-    habits = remarks[0].habits
+    spellings: dict[str, dict[str, str | None]] = {}
+    habits = replace(remarks[0].habits, spellings=spellings)
     for piece in remarks:
         own = piece.habits
+        for name, read in own.spellings.items():
+            spellings.setdefault(name, {}).update(read)
         if {habits.day_first, own.day_first} == {True, False}:
             raise InputError(f"The dates in {piece.path} are in another order than earlier ones.")
         for name, unit in own.units.items():

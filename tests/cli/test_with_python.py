@@ -1,0 +1,73 @@
+"""Models that cross between Python and the commands."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from hornbeam import TreeClassifier, TreeRegressor, load
+
+
+def predictions(hornbeam, path="rows.csv"):
+    return hornbeam("predict m.json", path).out.split()[1:]
+
+
+@pytest.mark.parametrize("index", [False, True])
+@pytest.mark.parametrize("n_columns", [1, 2, 3])
+def test_the_numbered_header_of_an_array_is_no_row(hornbeam, n_columns, index):
+    X = np.random.default_rng(0).normal(size=(30, n_columns))
+    model = TreeClassifier(prune=None).fit(X, X[:, -1] > 0)
+    model.save("m.json")
+    pd.DataFrame(X).to_csv("rows.csv", index=index)
+    assert predictions(hornbeam) == list(map(str, model.predict(X)))
+
+
+def test_a_first_row_of_0_and_1_among_whole_numbers_is_a_row(hornbeam):
+    TreeClassifier(prune=None).fit([[0, 1], [1, 1]], ["a", "b"]).save("m.json")
+    Path("rows.csv").write_text("0,1\n1,1\n")
+    assert predictions(hornbeam) == ["a", "b"]
+
+
+def test_a_target_with_no_name_is_not_taken_for_the_column_y(hornbeam):
+    X = pd.DataFrame({"x": [1, 2, 3], "y": [4, 5, 6]})
+    TreeRegressor(prune=None).fit(X, [7, 8, 9]).save("m.json")
+    X.to_csv("rows.csv", index=False)
+    assert "give it with --target" in hornbeam("evaluate m.json rows.csv", status=1).err
+
+
+@pytest.mark.parametrize(
+    "command",
+    [
+        "fit penguins.csv -t species -o",
+        "fit penguins.csv -t species --report",
+        "prune model.json --leaves 2 -o",
+        "export model.json --to sql -o",
+    ],
+)
+def test_a_table_is_never_replaced_by_something_else(hornbeam, command):
+    Path("test.csv").write_text("precious")
+    assert "a name for a table" in hornbeam(command, "test.csv", status=1).err
+    assert Path("test.csv").read_text() == "precious"
+
+
+def test_letter_case_is_a_slip_unless_it_may_be_the_point(hornbeam):
+    rows = ["male,AA,yes"] * 4 + ["Male,aa,YES"] + ["female,Aa,no"] * 4 + ["FEMALE,aa,No"]
+    Path("rows.csv").write_text("\n".join(["sex,gene,y", *rows]))
+    assert hornbeam("fit rows.csv -t Y -o m.json --json").json["classes"] == ["no", "yes"]
+    sex, gene = load("m.json").model_.schema.columns
+    assert (sex.categories, gene.categories) == (("female", "male"), ("AA", "Aa", "aa"))
+    Path("new.csv").write_text("SEX,gene,y\nMALE,AA,Yes\nFemale,AA,NO\n")
+    assert hornbeam("evaluate m.json new.csv --json").json["accuracy"] == 1
+    assert len(hornbeam("fit rows.csv -t y --categorical y --json").json["classes"]) == 4
+
+
+def test_names_that_no_split_reads_stay_out_of_the_file(hornbeam):
+    X = pd.DataFrame({"name": [f" Patient {i}" for i in range(60)], "age": range(60)})
+    X.assign(y=X.age > 30).to_csv("rows.csv", index=False, quoting=1)
+    hornbeam("fit rows.csv -t y --use name -o command.json")
+    TreeClassifier().fit(X, X.age > 30).save("m.json")
+    for path in "command.json", "m.json":
+        assert "Patient" not in Path(path).read_text()
+        assert hornbeam("predict", path, "rows.csv").err == ""
+        assert [split.column for split in load(path).split_candidates(X, X.age > 30)] == ["age"]
