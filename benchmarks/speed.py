@@ -110,6 +110,7 @@ def settings(options) -> None:
     compare("a tenth of the cells missing", replace(classes, X=with_gaps))
     compare("monotonic constraints", values, monotonic_cst=[1, -1] + [0] * 13)
     compare("`max_leaf_nodes=200`", classes, max_leaf_nodes=200)
+    compare("`max_leaf_nodes=10_000`", values, max_leaf_nodes=10_000)
     compare("100 classes", generated(60_000, 15, 100, options.seed))
     compare("1,500 x 5,000 instead", generated(1_500, 5_000, 2, options.seed))
     compare("float32", replace(classes, X=classes.X.astype(np.float32)))
@@ -199,7 +200,7 @@ def _measure(n_rows: int, n_columns: int, n_classes: int, cache=None, **settings
 
 
 def memory(options) -> None:
-    header("Fit on 500,000 x 20", "Peak beyond the input", "Times the table")
+    header("Peak beyond the input, in tables", "300,000 x 20", "1,200,000 x 20")
     for name, n_classes, given in (
         ("2 classes, depth 10", 2, {"prune": None, "max_depth": 10}),
         ("2 classes, fully grown", 2, {"prune": None}),
@@ -208,8 +209,8 @@ def memory(options) -> None:
         ("2 classes, default", 2, {}),
         ("Regression, default", 0, {}),
     ):
-        peak = _measure(500_000, 20, n_classes, **given)["peak"]
-        row(name, f"{peak / 1e6:.0f} MB", f"{peak / (500_000 * 20 * 8):.2f}")
+        peaks = {n: _measure(n, 20, n_classes, **given)["peak"] for n in (300_000, 1_200_000)}
+        row(name, *(f"{peak / (n_rows * 20 * 8):.2f}" for n_rows, peak in peaks.items()))
 
 
 def scaling(options) -> None:

@@ -10,7 +10,7 @@ import pytest
 
 from hornbeam.data.encode import encode_training
 from hornbeam.data.routing import find_leaves
-from hornbeam.grow import schedule, workspace
+from hornbeam.grow import best_first, schedule, workspace
 from hornbeam.grow.grower import Grower
 from hornbeam.grow.settings import Settings
 
@@ -54,6 +54,18 @@ def test_threads_and_full_lists_change_nothing(regression, settings, monkeypatch
     assert_same(Grower(data, Settings(n_jobs=5, **settings)).grow(), alone)
     reached = np.bincount(find_leaves(data.schema, alone, data.cells), minlength=alone.n_nodes)
     np.testing.assert_array_equal(reached, alone.n_rows * alone.is_leaf)
+
+
+@pytest.mark.parametrize(("regression", "algorithm"), [(True, "cart"), (False, "c45")])
+@pytest.mark.parametrize("max_leaves", [2, 37, 10**6])
+def test_choosing_leaves_afterwards_gives_the_tree_grown_leaf_by_leaf(
+    regression, algorithm, max_leaves, monkeypatch
+):
+    settings, trees = Settings(algorithm=algorithm, max_leaf_nodes=max_leaves), []
+    for cells_per_choice in (0, 10**9):
+        monkeypatch.setattr(best_first, "_CELLS_PER_CHOICE", cells_per_choice)
+        trees.append(Grower(table(regression, 2_000), settings).grow())
+    assert_same(*trees)
 
 
 def count_leaves(_=None):

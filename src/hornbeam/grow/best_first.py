@@ -2,19 +2,28 @@
 
 import heapq
 from collections.abc import Callable, Sized
+from itertools import accumulate
 from typing import TypeVar
 
-from hornbeam.grow.schedule import grow_node, root_of
-from hornbeam.grow.workspace import Worker, Workspace
-from hornbeam.kernels.layout import Records
+import numpy as np
+
+from hornbeam.grow.schedule import grow_all, grow_node, root_of
+from hornbeam.grow.workspace import Notes, Worker, Workspace
+from hornbeam.kernels.layout import NODE, RIVAL, ROUTE, Records
 
 Nodes = TypeVar("Nodes", bound=Sized)
+
+# Choosing a leaf in Python takes about as long as the kernels need to grow so many cells in full.
+_CELLS_PER_CHOICE = 1500
 
 
 def grow_best_first(
     space: Workspace, max_leaves: int, n_threads: int, report: Callable[[float], None]
 ) -> list[int]:
     """Returns the keys of the nodes whose split was worked out but not taken."""
+    if max_leaves * _CELLS_PER_CHOICE > space.entries.size:
+        grow_all(space, n_threads, report)
+        return _choose_among_grown(space.notes, max_leaves)
     workers = [Worker(space) for _ in range(n_threads)]
 
     def split(nodes: Records, index: int) -> tuple[int, float, Records] | None:
@@ -24,6 +33,31 @@ def grow_best_first(
 
     refused = take_best_first(root_of(space), split, max_leaves, report)
     workers[0].hand_in()
+    return refused
+
+
+def _choose_among_grown(notes: Notes, max_leaves: int) -> list[int]:
+    """Keeps only the notes that growing leaf by leaf would have made."""
+    nodes = np.concatenate(notes.nodes).view(NODE)
+    if np.count_nonzero(nodes["n_children"] == 0) <= max_leaves:
+        return []
+    order = nodes["key"].argsort()
+    keys, gains, counts = (nodes[field][order].tolist() for field in ("key", "gain", "n_children"))
+    firsts = list(accumulate(counts, initial=1))
+    reached = []
+
+    def split(siblings: range, index: int) -> tuple[int, float, range] | None:
+        node = siblings[index]
+        reached.append(keys[node])
+        children = range(firsts[node], firsts[node + 1])
+        return (keys[node], gains[node], children) if children else None
+
+    refused = take_best_first(range(1), split, max_leaves, lambda _: None)
+    kept = np.sort(reached)
+    for noted, dtype in zip(notes, (NODE, ROUTE, RIVAL), strict=True):
+        records = np.concatenate(noted).view(dtype)
+        is_kept = kept.take(kept.searchsorted(records["key"]), mode="clip") == records["key"]
+        noted[:] = [records.compress(is_kept).view(np.uint8)]
     return refused
 
 
