@@ -146,3 +146,10 @@ def test_bad_calls_are_named(wine):
         model.to_text(-1)
     with pytest.raises(InputError, match="fraction"):
         TreeClassifier().fit(X, X["hue"])
+
+
+def test_a_target_too_small_to_square_is_refused():
+    X, y = [[1], [2], [3], [4]], np.array([0, 0, 3, 3])
+    assert TreeRegressor(prune=None).fit(X, y * 1e-99).get_n_leaves() == 2
+    with pytest.raises(ValueError, match="target is below 1e-100 in every row"):
+        TreeRegressor().fit(X, y * 1e-200)

@@ -16,7 +16,7 @@ from hornbeam.errors import InputError
 from hornbeam.tree.schema import Kind, Target
 
 _SUBJECT = "The target"
-# Squares and their sums over many rows must stay finite.
+# Squares and their sums over many rows must stay finite, and above zero.
 _LARGEST_MAGNITUDE = 1e100
 
 
@@ -27,7 +27,10 @@ def learn_target(
     name = name or own_name or "y"
     series = _read(y, n_rows, _SUBJECT)
     if regression:
-        return Target(name), _numbers(series, _SUBJECT)
+        numbers = _numbers(series, _SUBJECT)
+        if abs(numbers[0]) * _LARGEST_MAGNITUDE < 1:
+            _check_scale(numbers)
+        return Target(name), numbers
     if isinstance(series, np.ndarray) and series.dtype.kind in "biu":
         coded = as_coded(series)
         check_class_count(len(coded.categories))
@@ -101,6 +104,14 @@ def _numbers(series: Series, subject: str) -> NDArray[np.float64]:
         fault = "missing" if np.isnan(numbers[row]) else fault
         raise InputError(f"{subject} is {fault} {in_row(row)}.")
     return numbers
+
+
+def _check_scale(numbers: NDArray[np.float64]) -> None:
+    if 0 < abs(numbers).max() * _LARGEST_MAGNITUDE < 1:
+        raise InputError(
+            f"{_SUBJECT} is below {1 / _LARGEST_MAGNITUDE:g} in every row, so its squares would "
+            "vanish. Multiply it by a constant, or take its logarithm."
+        )
 
 
 def _indices(coded: Coded, classes: tuple[Any, ...]) -> NDArray[np.int32]:
