@@ -4,9 +4,11 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
+import polars as pl
+import pyarrow as pa
 import pytest
 
-from hornbeam import TreeClassifier, TreeRegressor, load
+from hornbeam import InputError, TreeClassifier, TreeRegressor, load, read_table
 
 
 def predictions(hornbeam, path="rows.csv"):
@@ -71,3 +73,32 @@ def test_names_that_no_split_reads_stay_out_of_the_file(hornbeam):
         assert "Patient" not in Path(path).read_text()
         assert hornbeam("predict", path, "rows.csv").err == ""
         assert [split.column for split in load(path).split_candidates(X, X.age > 30)] == ["age"]
+
+
+@pytest.mark.parametrize("fitter", ["python", "command"])
+@pytest.mark.parametrize("zone", [None, "Asia/Tokyo"])
+def test_times_with_and_without_a_zone_do_not_mix(hornbeam, fitter, zone):
+    times = pd.Series(pd.date_range("2024-01-01", periods=12, freq="h", tz=zone))
+    same = pd.DataFrame({"at": times, "y": list("aaaaaabbbbbb")})
+    other = same.assign(at=times.dt.tz_localize(None if zone else "Asia/Tokyo"))
+    same.to_csv("rows.csv", index=False)
+    if fitter == "python":
+        TreeClassifier().fit(same[["at"]], same.y).save("m.json")
+    else:
+        hornbeam("fit rows.csv -t y -o m.json")
+    model = load("m.json")
+    assert ("UTC" in model.to_text()) == bool(zone)
+    assert predictions(hornbeam) == list(same.y)
+    forms = [pd.DataFrame, pl.from_pandas, pa.table, lambda X: X.astype(str)]
+    for form in [*forms, lambda X: X.iloc[0].to_dict()]:
+        assert model.predict(form(same))[0] == "a"
+        with pytest.raises(InputError, match=r"'at' has (a|no) time zone"):
+            model.predict(form(other))
+    assert model.predict(model.explain(same)[0].change.values)[0] == "b"
+    table = read_table("rows.csv").drop("y")
+    for rows in table, table.to_pandas(), table.to_polars():
+        assert list(model.predict(rows)) == list(same.y)
+    other.to_csv("other.csv", index=False)
+    other.to_parquet("other.parquet")
+    for path in "other.csv", "other.parquet":
+        assert "time zone" in hornbeam("predict m.json", path, status=1).err

@@ -1,6 +1,7 @@
 """Rules, explanations and exports of fitted models, judged against `predict`."""
 
 import math
+from dataclasses import replace
 from datetime import date, datetime
 from functools import cache
 
@@ -37,7 +38,7 @@ def fitted(name):
     )
     y = signal if name == "regression" else np.array(CLASSES.classes)[signal.astype(int) % 3]
     estimator = LEARNERS[name].set_params(categorical_features=["row", "1.5"]).fit(table, y)
-    assert estimator.model_.schema.columns == COLUMNS
+    assert tuple(replace(c, zoned=None) for c in estimator.model_.schema.columns) == COLUMNS
     assert estimator.get_n_leaves() > 10
     return estimator, plain_table(schema, probing_cells(estimator.model_, cells))
 

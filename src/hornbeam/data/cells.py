@@ -23,6 +23,7 @@ from hornbeam.data.values import (
     in_row,
     unwrapped,
 )
+from hornbeam.data.zones import column_has_zone, has_zone, zone_clash
 from hornbeam.errors import InputError
 from hornbeam.tree.schema import Column, Kind, Schema
 
@@ -128,6 +129,9 @@ class CellEncoder:
             cell = row[self._names[index]]
             if type(cell) is not str and hasattr(cell, "__len__"):
                 return None
+            column = self._schema.columns[index]
+            if column.zoned is not None and zone_clash(column, has_zone(cell)):
+                return None
             try:
                 cells[index] = convert(cell)
             except (ValueError, TypeError):
@@ -146,8 +150,12 @@ class CellEncoder:
         for index, convert in self._converters.items():
             column = self._schema.columns[index]
             subject = f"Column {column.name!r}"
-            series = read_series(table.column(positions[index]), subject)
+            native = table.column(positions[index])
+            series = read_series(native, subject)
             cells[:, index] = encode_series(series, column.kind, convert, subject)
+            clash = column.zoned is not None and zone_clash(column, column_has_zone(native, series))
+            if clash and not np.isnan(cells[:, index]).all():
+                raise InputError(f"{subject} {clash}")
         return cells
 
     def positions(self, table: Table) -> Sequence[int]:

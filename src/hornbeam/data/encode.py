@@ -22,9 +22,11 @@ from hornbeam.data.memory import ENCODED_CELL_BYTES, SORTED_CELL_BYTES, check_me
 from hornbeam.data.series import Coded, Series, as_coded, may_be_rounded, read_series
 from hornbeam.data.tables import Table, open_table
 from hornbeam.data.targets import encode_target, encode_weights, learn_target
-from hornbeam.data.values import in_row, is_missing
+from hornbeam.data.texts import spelt_kind
+from hornbeam.data.values import MICROSECONDS_PER_DAY, in_row, is_missing
+from hornbeam.data.zones import column_has_zone
 from hornbeam.errors import InputError
-from hornbeam.tree.schema import Column, Schema
+from hornbeam.tree.schema import Column, Kind, Schema
 
 __all__ = ["CellEncoder", "Coded", "encode_cells", "encode_labelled", "encode_training"]
 
@@ -115,18 +117,26 @@ def _encode_columns(
     columns = []
     for index, name in enumerate(names):
         subject = f"Column {name!r}"
-        series = read_series(table.column(index), subject)
+        native = table.column(index)
+        series = read_series(native, subject)
         if index in declared:
-            series = as_coded(series)
-        column = describe_column(name, series, index in declared)
+            column = describe_column(name, series := as_coded(series), True)
+        elif kind := spelt_kind(name, native, series):
+            column = Column(name, kind)
+        else:
+            column = describe_column(name, series, False)
         encoded = cells[:, index]
         encoded[:] = encode_series(series, column.kind, converter(column), subject)
+        may_be_dates = column.kind is Kind.DATETIME and isinstance(series, Coded)
+        if may_be_dates and not (np.nan_to_num(encoded) % MICROSECONDS_PER_DAY).any():
+            column, encoded[:] = Column(name, Kind.DATE), encoded / MICROSECONDS_PER_DAY
         has_missing = not np.isfinite(encoded).all()
         if not column.is_coded:
             if has_missing:
                 _check_finite(encoded, name)
             _check_values_stay_apart(series, encoded, name)
-        columns.append(Column(name, column.kind, column.categories, has_missing))
+        zoned = column_has_zone(native, series) if column.is_moment else None
+        columns.append(Column(name, column.kind, column.categories, has_missing, zoned))
     return tuple(columns), cells
 
 

@@ -10,11 +10,9 @@ from hornbeam.data.limits import MAX_CATEGORIES, check_limit
 from hornbeam.data.series import Coded, Objects, Series, as_coded
 from hornbeam.data.values import (
     BOOLEANS,
-    MICROSECONDS_PER_DAY,
     MOMENTS,
     NUMBERS,
     as_category,
-    as_microseconds,
     in_order,
     is_missing,
 )
@@ -51,8 +49,7 @@ def _describe_coded(name: str, coded: Coded, as_categories: bool) -> Column:
             if all(issubclass(kind, NUMBERS) for kind in types):
                 return Column(name)
             if all(issubclass(kind, MOMENTS) for kind in types):
-                timed = any(as_microseconds(value) % MICROSECONDS_PER_DAY for value in values)
-                return Column(name, Kind.DATETIME if timed else Kind.DATE)
+                return Column(name, Kind.DATETIME)  # Until its cells prove to be midnights.
         values = [as_category(value) for value in values]
     if ordered:
         return Column(name, Kind.ORDERED, tuple(dict.fromkeys(values)))

@@ -69,7 +69,9 @@ def encode_model(model: Model) -> bytes:
         target=TargetRecord(target.name, target.dtype, classes),
         named=schema.named,
         columns=[
-            ColumnRecord(c.name, c.kind, bool(c.has_missing), list(map(stored, c.categories)))
+            ColumnRecord(
+                c.name, c.kind, bool(c.has_missing), list(map(stored, c.categories)), c.zoned
+            )
             for c in schema.columns
         ],
         settings=dict(model.settings),
@@ -192,7 +194,7 @@ def _check_settings(settings: dict[str, Any], n_classes: int) -> None:
 
 def _column(record: ColumnRecord) -> Column:
     categories = tuple(map(restored, record.categories))
-    column = Column(record.name, record.kind, categories, record.has_missing)
+    column = Column(record.name, record.kind, categories, record.has_missing, record.zoned)
     if column.kind is Kind.BOOLEAN:
         fits = categories == (False, True)
     else:

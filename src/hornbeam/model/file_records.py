@@ -45,6 +45,7 @@ class ColumnRecord(Record):
     kind: Kind
     has_missing: bool
     categories: list[Value] = []
+    zoned: bool | None = None
 
 
 class TargetRecord(Record):

@@ -37,11 +37,17 @@ class Column:
     categories: tuple[Any, ...] = ()
     # Whether training met a missing cell in this column.
     has_missing: bool = False
+    # Whether its times had a zone; None if training could not tell, or it holds no times.
+    zoned: bool | None = None
 
     @property
     def is_coded(self) -> bool:
         """Whether cells are encoded as indices into `categories`."""
         return self.kind in (Kind.BOOLEAN, Kind.CATEGORY, Kind.ORDERED)
+
+    @property
+    def is_moment(self) -> bool:
+        return self.kind in (Kind.DATE, Kind.DATETIME)
 
 
 @dataclass(frozen=True, slots=True)

@@ -19,7 +19,10 @@ def decoded(column: Column, cell: float) -> Any:
         return None
     if column.is_coded:
         return column.categories[int(cell)]
-    return cell if column.kind == Kind.NUMBER else _moment(column.kind, math.floor(cell))
+    if column.kind == Kind.NUMBER:
+        return cell
+    moment = _moment(column.kind, math.floor(cell))
+    return moment.replace(tzinfo=UTC) if column.zoned and isinstance(moment, datetime) else moment
 
 
 def last_at_most(kind: Kind, threshold: float) -> Any:

@@ -46,7 +46,7 @@ def format_value(column: Column, encoded: float) -> str:
         return str(np.datetime64(math.floor(encoded), "D"))
     if column.kind == Kind.DATETIME:
         moment = str(np.datetime64(math.floor(encoded), "us"))
-        return moment.replace("T", " ").rstrip("0").removesuffix(".")
+        return moment.replace("T", " ").rstrip("0").removesuffix(".") + " UTC" * bool(column.zoned)
     return repr(float(encoded) + 0.0).removesuffix(".0")
 
 

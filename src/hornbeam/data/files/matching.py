@@ -26,6 +26,7 @@ from hornbeam.data.files.words import (
 )
 from hornbeam.data.habits import FileHabits
 from hornbeam.data.values import Codebook, as_category
+from hornbeam.data.zones import zone_clash
 from hornbeam.errors import InputError
 from hornbeam.tree.schema import UNSEEN, Column, Kind, Schema
 
@@ -164,6 +165,8 @@ class SchemaReader:
             expected = "true or false"
         else:
             moments, stray = self._parser.dates(block, at, words, parse_dates(words))
+            if clash := zone_clash(column, self._parser.zoned[at]):
+                raise InputError(f"{self.source.name}: column {quoted(column.name)} {clash}")
             ticks = moments.astype("M8[D]" if column.kind is Kind.DATE else "M8[us]").view(np.int64)
             parsed, expected = Parsed(np.where(np.isnat(moments), np.nan, ticks), stray), "a date"
         if parsed.stray.any():

@@ -12,6 +12,7 @@ from hornbeam.data.files.dates import Moment, parse_date
 from hornbeam.data.files.numbers import CURRENCIES, Number, parse_number, sentinels
 from hornbeam.data.files.source import Source
 from hornbeam.data.files.words import means_no_value, missing_words, quoted
+from hornbeam.data.zones import first_zone
 from hornbeam.errors import InputError
 
 Flags = NDArray[np.bool_]
@@ -40,6 +41,7 @@ class Parser:
         self.spellings: dict[int, dict[str, str | None]] = {}
         # The columns whose changes of letter case are settled: by the user, or by the whole table.
         self.cases: dict[int, dict[str, str]] = {}
+        self.zoned: dict[int, bool | None] = {}
         self._marks: dict[int, str] = {}
         self._orders: dict[int, bool] = {}
 
@@ -81,6 +83,7 @@ class Parser:
         by_day, by_month = (
             np.array([moment and moment[side] for moment in moments], "M8[us]") for side in (0, 1)
         )
+        self.zoned[column] = first_zone(words.texts)
         given = self.source.options.dates
         day_first = self._orders.get(column) if given is None else given == "day-first"
         if day_first is None and (proved := _proved(by_day, by_month, words)):

@@ -21,17 +21,22 @@ if TYPE_CHECKING:
 class Table(dict[str, Series]):
     """A file's columns by name: NumPy arrays, and `Coded` for categories."""
 
+    def __init__(self, columns: Iterable[tuple[str, Series]] = (), in_utc: Iterable[str] = ()):
+        super().__init__(columns)
+        # The columns whose times had a zone, which NumPy cannot hold but a data frame can.
+        self._in_utc = frozenset(in_utc)
+
     @property
     def n_rows(self) -> int:
         return len(next(iter(self.values()), ()))
 
     def select(self, *names: str) -> "Table":
         """The table of only these columns. As a target, one column keeps its name."""
-        return Table((name, self[name]) for name in names)
+        return Table(((name, self[name]) for name in names), self._in_utc)
 
     def drop(self, *names: str) -> "Table":
         """The table without these columns."""
-        rest = Table(self)
+        rest = Table(self.items(), self._in_utc)
         for name in names:
             del rest[name]
         return rest
@@ -44,7 +49,10 @@ class Table(dict[str, Series]):
                 return series
             return pandas.Categorical.from_codes(series.codes, list(series.categories))
 
-        return pandas.DataFrame({name: converted(series) for name, series in self.items()})
+        frame = pandas.DataFrame({name: converted(series) for name, series in self.items()})
+        for name in self._in_utc & self.keys():
+            frame[name] = frame[name].dt.tz_localize("UTC")
+        return frame
 
     def to_polars(self) -> "polars.DataFrame":
         """Polars has only text categories, so integer codes become text."""
@@ -58,7 +66,9 @@ class Table(dict[str, Series]):
                 values, kind = list(map(str, values)), polars.String()  # type: ignore[assignment]
             return polars.Series([*values, None], dtype=kind).gather(series.codes)
 
-        return polars.DataFrame({name: converted(series) for name, series in self.items()})
+        frame = polars.DataFrame({name: converted(series) for name, series in self.items()})
+        zoned = polars.selectors.by_name(self._in_utc & self.keys()) & polars.selectors.datetime()
+        return frame.with_columns(zoned.dt.replace_time_zone("UTC"))
 
     def __repr__(self) -> str:
         return f"<Table of {self.n_rows:,} rows: {', '.join(self)}>"
@@ -108,11 +118,12 @@ def _read_columns(source: Source, categorical: Sequence[str], ignore: Sequence[s
     block = next(source.blocks(columns, whole=True))
     parser = Parser(source)
     parser.cases = {column: {} for column in declared}
-    return Table(
+    kept = (
         (source.names[column], series)
         for column, series in guess_columns(parser, block, columns, declared).items()
         if column not in source.unnamed or not missing_cells(series).all()
     )
+    return Table(kept, (source.names[at] for at, zoned in parser.zoned.items() if zoned))
 
 
 def missing_cells(series: Series) -> np.ndarray[Any, np.dtype[np.bool_]]:

@@ -76,6 +76,15 @@ class Columns(NamedTuple):
     n_rows_without_target: int
     # By name, the rows of each text in the columns whose letter case the user left open.
     counts: dict[str, dict[str, int]]
+    zoned: dict[str, bool | None]
+
+    def encode(self, features: dict[str, Series], weights: NDArray[np.float64] | None) -> Dataset:
+        data = encode_training(
+            features, self.y, weights, target_name=self.name, regression=self.is_regression
+        )
+        # NumPy's times have lost their zones.
+        columns = (replace(c, zoned=self.zoned.get(c.name)) for c in data.schema.columns)
+        return replace(data, schema=replace(data.schema, columns=tuple(columns)))
 
 
 def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> tuple[Dataset, Account]:
@@ -85,9 +94,7 @@ def read_training(path: PathLike, options: ReadOptions, roles: Roles) -> tuple[D
     features = {source.names[at]: series for at, series in read.table.items() if at not in reasons}
     if not features:
         raise InputError(f"{source.name} has no column to learn from besides the target.")
-    data = encode_training(
-        features, read.y, read.weights, target_name=read.name, regression=read.is_regression
-    )
+    data = read.encode(features, read.weights)
     return data, Account(
         schema=data.schema,
         n_rows=data.n_rows,
@@ -160,6 +167,7 @@ def read_columns(
     return Columns(
         table, source.names[target], y, weights, is_regression,
         ignored, used, habits, int((~labelled).sum()), counts,
+        {source.names[at]: zoned for at, zoned in parser.zoned.items()},
     )  # fmt: skip
 
 

@@ -8,7 +8,6 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hornbeam.data.encode import encode_training
 from hornbeam.data.files import training
 from hornbeam.data.files.guessing import MOST_CASED, are_codes, settle_cases
 from hornbeam.data.files.options import ReadOptions
@@ -127,7 +126,7 @@ def _draft(
     if not table:
         raise InputError(f"{source.name} has no column to learn from besides the target.")
     features = {names[at]: series for at, series in table.items()}
-    data = encode_training(features, read.y, None, None, read.name, regression=read.is_regression)
+    data = read.encode(features, None)
     for column, cells in zip(data.schema.columns, data.cells.T, strict=True):
         if not (column.has_missing and np.isnan(cells).all()):
             remarks.kinds[column.name] = column.kind

@@ -34,6 +34,12 @@ def encode_frame(
 
     surveyed = survey_drafts(cluster, read())
     if surveyed.survey.mixed:  # As in memory, a column of both numbers and text is categories.
+        for name, dtype in X.dtypes.iloc[sorted(surveyed.survey.mixed)].items():
+            if isinstance(dtype, pandas.StringDtype):
+                raise InputError(
+                    f"Column {name!r} is text that spells numbers or dates in only some "
+                    "partitions. Convert it, or list it in categorical_features."
+                )
         declared |= surveyed.survey.mixed
         surveyed = survey_drafts(cluster, read())
     return encode_table(cluster, surveyed)

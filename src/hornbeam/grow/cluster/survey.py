@@ -150,7 +150,7 @@ def _merge_column(seen: list[Column]) -> Column | None:
         )
     if kind is None:
         return None
-    return first if kind is first.kind else Column(first.name, kind)
+    return first if kind is first.kind else Column(first.name, kind, zoned=first.zoned)
 
 
 def _merge_targets(seen: list[Target]) -> Target:
