@@ -199,7 +199,7 @@ def large(folder: Path, scale: float) -> None:
 
 
 def settings(folder: Path, scale: float) -> None:
-    path, small = table_at(folder, 1e6 * scale), table_at(folder, 2 * ROWS_PER_FILE)
+    path, small = table_at(folder, 6e5 * scale), table_at(folder, 2 * ROWS_PER_FILE)
     cases = {
         "`prune=None`, depth 10": {},
         "`prune=None`, no depth limit": {"max_depth": None},

@@ -10,7 +10,7 @@ import os
 import pickle
 from collections.abc import Callable
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 from uuid import uuid4
 
@@ -24,25 +24,30 @@ _WORTH_A_FILE = 1 << 20
 _ALIGNMENT = 64
 
 
-class Keeper(distributed.WorkerPlugin):  # type: ignore[misc]
-    """Deletes a result's file when the worker lets go of the result."""
+@dataclass(frozen=True)
+class Held:
+    """A large result that is in memory."""
 
-    name, idempotent = "hornbeam-files", True
+    value: Any
+    size: int
 
-    def __init__(self) -> None:
-        self.paths: dict[Any, str] = {}
+    def __sizeof__(self) -> int:
+        return self.size
 
-    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
-        if finish in ("released", "forgotten", "error") and key in self.paths:
-            with suppress(OSError):
-                os.unlink(self.paths.pop(key))
+    def load(self) -> Any:
+        return self.value
 
 
 @dataclass(frozen=True)
 class Stored:
     path: str
     spans: list[tuple[int, int]]  # of the pickle, and then of each of its arrays
+    size: int
     views: tuple[Callable[[Any], Any], ...] = ()
+
+    def __sizeof__(self) -> int:
+        """By this, Dask runs tasks beside their data and limits how much is sent at once."""
+        return self.size
 
     def load(self) -> Any:
         with open(self.path, "rb") as file:
@@ -55,47 +60,68 @@ class Stored:
         return value
 
 
+class Keeper(distributed.WorkerPlugin):  # type: ignore[misc]
+    """Owns a worker's files, and deletes each when the worker lets go of its result."""
+
+    name, idempotent = "hornbeam-files", True
+
+    def setup(self, worker: Any) -> None:
+        self._worker = worker
+        self._paths: dict[Any, str] = {}
+
+    def transition(self, key: Any, start: str, finish: str, **_: Any) -> None:
+        if finish in ("released", "forgotten", "error") and key in self._paths:
+            with suppress(OSError):
+                os.unlink(self._paths.pop(key))
+        elif (start, finish) == ("flight", "memory") and isinstance(self._worker.data[key], Held):
+            self._worker.data[key] = self.keep(key, self._worker.data[key])
+
+    def keep(self, key: Any, held: Held) -> Held | Stored:
+        worker = self._worker
+        limit = worker.memory_manager.memory_limit
+        # Workers in one process hand each other objects, so they would share one file.
+        if not limit or held.size < _WORTH_A_FILE or worker.address.startswith("inproc"):
+            return held
+        if worker.monitor.get_process_memory() < _CROWDED * limit:
+            return held
+        buffers: list[pickle.PickleBuffer] = []
+        pickled = pickle.dumps(held.value, 5, buffer_callback=buffers.append)
+        path, spans = self.claim_path(key), []
+        with open(path, "wb") as file:
+            for piece in (memoryview(pickled), *(buffer.raw() for buffer in buffers)):
+                file.write(bytes(-file.tell() % _ALIGNMENT))
+                spans.append((file.tell(), file.tell() + file.write(piece)))
+        return Stored(path, spans, held.size)
+
+    def claim_path(self, key: Any) -> str:
+        self._paths[key] = os.path.join(self._worker.local_directory, f"hornbeam-{uuid4().hex}")
+        return self._paths[key]
+
+
 def stored(value: Any) -> Any:
-    """For the running task to return: the value, or where memory is short, its file."""
+    """For the running task to return in place of a large value."""
     worker = distributed.get_worker()
-    limit, size = worker.memory_manager.memory_limit, sizeof(value)
-    # Workers in one process hand each other objects, so they would share one file.
-    if not limit or size < _WORTH_A_FILE or worker.address.startswith("inproc"):
-        return value
-    if worker.monitor.get_process_memory() < _CROWDED * limit:
-        return value
-    buffers: list[pickle.PickleBuffer] = []
-    pickled = pickle.dumps(value, 5, buffer_callback=buffers.append)
-    path, spans = _claim_path(), []
-    with open(path, "wb") as file:
-        for piece in (memoryview(pickled), *(buffer.raw() for buffer in buffers)):
-            file.write(bytes(-file.tell() % _ALIGNMENT))
-            spans.append((file.tell(), file.tell() + file.write(piece)))
-    return Stored(path, spans)
+    return worker.plugins[Keeper.name].keep(worker.get_current_task(), Held(value, sizeof(value)))
 
 
-def viewed(value: Any, view: Callable[[Any], Any]) -> Any:
-    """For the running task to return: `view(value)`, without copying a stored value."""
-    if not isinstance(value, Stored):
-        return view(value)
-    os.link(value.path, path := _claim_path())
-    return replace(value, path=path, views=(*value.views, view))
+def viewed(kept: Held | Stored, view: Callable[[Any], Any]) -> Held | Stored:
+    """For the running task to return in place of a view of a value, without copying it."""
+    value = view(kept.load())
+    if isinstance(kept, Held):
+        return Held(value, sizeof(value))
+    worker = distributed.get_worker()
+    os.link(kept.path, path := worker.plugins[Keeper.name].claim_path(worker.get_current_task()))
+    return Stored(path, kept.spans, sizeof(value), (*kept.views, view))
 
 
 def loaded(value: Any) -> Any:
-    return value.load() if isinstance(value, Stored) else value
+    return value.load() if isinstance(value, Held | Stored) else value
 
 
-def _claim_path() -> str:
-    worker = distributed.get_worker()
-    path = os.path.join(worker.local_directory, f"hornbeam-{uuid4().hex}")
-    worker.plugins[Keeper.name].paths[worker.get_current_task()] = path
-    return path
-
-
-def _dumps(value: Stored, context: Any = None) -> Any:
+def _dumps(kept: Stored, context: Any = None) -> Any:
     """Only a message has a context. When Dask spills, the file's name is enough."""
-    return serialize(value.load() if context else value, serializers=["pickle"], context=context)
+    sent = Held(kept.load(), kept.size) if context else kept
+    return serialize(sent, serializers=["pickle"], context=context)
 
 
 dask_serialize.register(Stored)(_dumps)

@@ -1,8 +1,9 @@
 """Graphs of plain Dask tasks. Nothing is scattered and no task keeps state, so the scheduler can
 work out again whatever a lost worker held."""
 
+import logging
 from collections.abc import Callable, Iterator, Sequence
-from contextlib import contextmanager
+from contextlib import ExitStack, contextmanager
 from functools import partial
 from itertools import count
 from typing import Any
@@ -40,27 +41,29 @@ _SECONDS_FOR_A_WORKER = 120
 @contextmanager
 def connect(address: str, n_jobs: int | None = None, **local_options: Any) -> Iterator[Any]:
     """A client of the scheduler at an address or, for "local", of a cluster on loopback only."""
-    if address == "local":
-        options: dict[str, Any] = {
-            "host": "127.0.0.1",
-            "dashboard_address": "127.0.0.1:0",
-            "scheduler_kwargs": {"dashboard": False},
-            "n_workers": thread_count(n_jobs),
-            "threads_per_worker": 1,
-            "silence_logs": "ERROR",
-        }
-        with (
-            distributed.LocalCluster(**options | local_options) as cluster,
-            distributed.Client(cluster) as client,
-        ):
+    with ExitStack() as stack:
+        if address == "local":
+            options: dict[str, Any] = {
+                "host": "127.0.0.1",
+                "dashboard_address": "127.0.0.1:0",
+                "scheduler_kwargs": {"dashboard": False},
+                "n_workers": thread_count(n_jobs),
+                "threads_per_worker": 1,
+                # A task's error comes back with its future, and closing logs harmless ones.
+                "silence_logs": logging.CRITICAL,
+            }
+            address = stack.enter_context(distributed.LocalCluster(**options | local_options))
+        try:
+            client = stack.enter_context(distributed.Client(address))
+        except (OSError, ValueError) as error:
+            raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        try:
             yield client
-        return
-    try:
-        client = distributed.Client(address)
-    except (OSError, ValueError) as error:
-        raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
-    with client:
-        yield client
+        except distributed.KilledWorker as error:
+            raise InputError(
+                "Workers kept dying on one task, most likely for lack of memory. Give each thread "
+                "at least 1 GB; on a local cluster, lower --n-jobs."
+            ) from error
 
 
 class Cluster:
@@ -142,7 +145,7 @@ class Graph:
 
     def start(self, results: Sequence[Ref]) -> list[Ref]:
         """Futures for these results. The others are dropped as soon as they have been used."""
-        # A stored result looks small to the scheduler, which would think nothing of moving it.
+        # Else the scheduler would move partitions about to even out its queues.
         holders = self._client.who_has(list(set(self._beside.values()))) if self._beside else {}
         places = {key: holders.get(future.key) or None for key, future in self._beside.items()}
         annotations = {"workers": places.get, "allow_other_workers": True}
