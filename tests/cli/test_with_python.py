@@ -102,3 +102,25 @@ def test_times_with_and_without_a_zone_do_not_mix(hornbeam, fitter, zone):
     other.to_parquet("other.parquet")
     for path in "other.csv", "other.parquet":
         assert "time zone" in hornbeam("predict m.json", path, status=1).err
+
+
+def test_a_frame_of_an_untidy_file_scores_as_the_file_does(hornbeam):
+    Path("rows.csv").write_text("Body Mass ,y\n1, low\n2, LOW\n3, low\n8, high\n9, high\n")
+    hornbeam("fit rows.csv -t y -o m.json")
+    frame = pd.read_csv("rows.csv")
+    assert load("m.json").score(frame, frame.y) == 1
+    Path("rows.csv").write_text("x,y\n1,1.5\n2,2.5\n3,-999\n")
+    hornbeam("fit rows.csv -t y -o m.json --missing -999")
+    frame = pd.read_csv("rows.csv")
+    with pytest.raises(InputError, match="missing in row 2"):
+        load("m.json").score(frame, frame.y)
+
+
+def test_yes_and_no_that_another_reader_made_booleans(hornbeam):
+    model = TreeClassifier().fit({"paid": ["Yes", "No"] * 3}, list("ab") * 3)
+    model.save("m.json")
+    pd.DataFrame({"paid": [True, False]}).to_parquet("rows.parquet")
+    exec(model.to_python(), exported := {})
+    assert list(model.predict({"paid": [True, False]})) == ["a", "b"]
+    assert [exported["predict"]({"paid": paid}) for paid in (True, False)] == ["a", "b"]
+    assert predictions(hornbeam, "rows.parquet") == ["a", "b"]

@@ -11,6 +11,7 @@ from numpy.typing import NDArray
 
 from hornbeam.data.dataset import Cells
 from hornbeam.data.files.numbers import sentinels
+from hornbeam.data.files.words import tidy
 from hornbeam.data.habits import FileHabits, tidying
 from hornbeam.data.series import Coded, Series, as_coded, read_series
 from hornbeam.data.tables import FLOATS, Table, is_labelled_row, is_one_row, open_table
@@ -161,6 +162,8 @@ class CellEncoder:
     def positions(self, table: Table) -> Sequence[int]:
         """Where each column of the schema is: by name, unless either side has no names."""
         names, wanted = table.names, self._names
+        if names is not None and self._habits is not None:
+            names = list(map(tidy, names))
         if table.numbered and self._schema.named and all(map(str.isdigit, wanted)):
             names = [str(index) for index in range(table.n_columns)]
         if names is not None and not self._schema.named and not self._name_set <= set(names):

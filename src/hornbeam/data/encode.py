@@ -69,7 +69,7 @@ def encode_labelled(
     cells = CellEncoder(schema, habits=habits).encode(X)
     if not len(cells):
         raise InputError("The table has no rows.")
-    target = encode_target(schema.target, y, len(cells))
+    target = encode_target(schema.target, y, len(cells), habits)
     return Dataset(schema, cells, target, encode_weights(sample_weight, len(cells)))
 
 

@@ -8,12 +8,14 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.cells import encode_series
+from hornbeam.data.files.numbers import sentinels
+from hornbeam.data.habits import FileHabits, Tidying, tidying
 from hornbeam.data.limits import MAX_CLASSES, check_limit
 from hornbeam.data.series import Coded, Objects, Series, as_coded, read_series
 from hornbeam.data.tables import open_table
 from hornbeam.data.values import Codebook, as_number, in_order, in_row, is_missing, unwrapped
 from hornbeam.errors import InputError
-from hornbeam.tree.schema import Kind, Target
+from hornbeam.tree.schema import Column, Kind, Target
 
 _SUBJECT = "The target"
 # Squares and their sums over many rows must stay finite, and above zero.
@@ -41,15 +43,22 @@ def learn_target(
         _check_whole(labels)
     check_class_count(len(labels))
     classes = in_order(dict.fromkeys(labels))
-    return Target(name, classes, _label_dtype(y, series, classes)), _indices(coded, classes)
+    return Target(name, classes, _label_dtype(y, series, classes)), _indices(
+        coded, classes, Tidying()
+    )
 
 
-def encode_target(target: Target, y: Any, n_rows: int) -> NDArray[Any]:
+def encode_target(
+    target: Target, y: Any, n_rows: int, habits: FileHabits | None = None
+) -> NDArray[Any]:
     """A label that is not among the target's classes becomes -1."""
     series = _read(_single_column(y)[0], n_rows, _SUBJECT)
     if target.classes is None:
+        if habits is not None and isinstance(series, np.ndarray):
+            series = np.where(np.isin(series, sentinels(habits.missing)), np.nan, series)
         return _numbers(series, _SUBJECT)
-    return _indices(as_coded(series), target.classes)
+    tidy = tidying(habits, Column(target.name, Kind.CATEGORY, target.classes))
+    return _indices(as_coded(series), target.classes, tidy)
 
 
 def encode_weights(
@@ -114,9 +123,10 @@ def _check_scale(numbers: NDArray[np.float64]) -> None:
         )
 
 
-def _indices(coded: Coded, classes: tuple[Any, ...]) -> NDArray[np.int32]:
+def _indices(coded: Coded, classes: tuple[Any, ...], tidy: Tidying) -> NDArray[np.int32]:
     codebook = Codebook(classes)
-    indices = encode_series(coded, Kind.CATEGORY, lambda v: codebook.code(unwrapped(v)), _SUBJECT)
+    convert = tidy.before(lambda label: codebook.code(unwrapped(label)))
+    indices = encode_series(coded, Kind.CATEGORY, convert, _SUBJECT)
     missing = np.isnan(indices)
     if missing.any():
         raise InputError(f"{_SUBJECT} is missing {in_row(np.argmax(missing))}.")

@@ -22,6 +22,9 @@ BOOLEANS = (bool, np.bool_)
 NUMBERS = (Real, Decimal, np.bool_, timedelta, time)
 MOMENTS = (date, np.datetime64)
 
+# What some readers, such as DuckDB, turn into False and True.
+ANSWERS = (("no", "No", "NO", "f", "F"), ("yes", "Yes", "YES", "t", "T"))
+
 _EPOCH = datetime(1970, 1, 1)
 _EPOCH_UTC = _EPOCH.replace(tzinfo=UTC)
 _MICROSECOND = timedelta(microseconds=1)
@@ -167,6 +170,9 @@ class Codebook:
             return self._codes[plain]
         if isinstance(plain, str):
             return self._codes.get(_spelt_number(plain), UNSEEN)
+        for answer in ANSWERS[plain] if isinstance(plain, bool) else ():
+            if answer in self._codes:
+                return self._codes[answer]
         return self._codes_of_spelt_numbers.get(plain, UNSEEN)
 
     @cached_property

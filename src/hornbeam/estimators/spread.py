@@ -65,7 +65,7 @@ def _measure(estimator: Any, X: Any, y: Any, sample_weight: Any) -> tuple[float,
     weight = encode_weights(sample_weight, len(X), is_whole=False)
     if not len(X) or (weight is not None and not weight.any()):
         return None
-    leaves, actual = estimator.apply(X), encode_target(target, y, len(X))
+    leaves, actual = estimator.apply(X), encode_target(target, y, len(X), estimator.model_.habits)
     errors = (
         tree.label[leaves] != actual if target.classes else (tree.value[leaves, 0] - actual) ** 2
     )

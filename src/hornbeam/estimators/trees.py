@@ -60,7 +60,9 @@ class TreeClassifier(ClassifierMixin, BaseTree):  # type: ignore[misc]
         predicted = self.model_.tree.label[self.apply(X)]
         if not len(predicted):
             raise InputError("The table has no rows.")
-        right = predicted == encode_target(self.model_.schema.target, y, len(predicted))
+        right = predicted == encode_target(
+            self.model_.schema.target, y, len(predicted), self.model_.habits
+        )
         return float(np.average(right, weights=encode_weights(sample_weight, len(right))))
 
 
@@ -80,7 +82,7 @@ class TreeRegressor(RegressorMixin, BaseTree):  # type: ignore[misc]
         from sklearn.metrics import r2_score
 
         predicted = self.predict(X)
-        actual = encode_target(self.model_.schema.target, y, len(predicted))
+        actual = encode_target(self.model_.schema.target, y, len(predicted), self.model_.habits)
         weight = encode_weights(sample_weight, len(predicted))
         return float(r2_score(actual, predicted, sample_weight=weight))
 

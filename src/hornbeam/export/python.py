@@ -9,6 +9,7 @@ from datetime import date, datetime
 from typing import Any
 
 from hornbeam.data.habits import tidying
+from hornbeam.data.values import ANSWERS
 from hornbeam.export.chains import Chain, interval_comparison, to_chain
 from hornbeam.export.python_readers import (
     _boolean,
@@ -130,7 +131,7 @@ def _needed(column: Column, tested: set[int]) -> list[Any]:
     The others behave as unseen ones do, and may be identifiers that should not be passed around.
     """
     meanings = [_spelt(c) if isinstance(c, str) else c for c in column.categories]
-    wanted = {meanings[code] for code in tested}
+    wanted = {meanings[code] for code in tested}.union(*ANSWERS)
     return [c for c, meaning in zip(column.categories, meanings, strict=True) if meaning in wanted]
 
 

@@ -68,6 +68,10 @@ def _category(value: Any, known: set[Any]) -> Any:
     value = _plain(value)
     if value is None or value in known:
         return value
+    if isinstance(value, bool):
+        for answer in ("yes", "Yes", "YES", "t", "T") if value else ("no", "No", "NO", "f", "F"):
+            if answer in known:
+                return answer
     if hasattr(value, "as_integer_ratio"):
         number = int(value) if value % 1 == 0 else float(value)
         texts = [text for text in known if isinstance(text, str) and _spelt(text) == number]

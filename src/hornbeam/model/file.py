@@ -102,7 +102,9 @@ def _without_identifiers(model: Model) -> Model:
     )
     habits = model.habits
     if habits is not None:
-        listed = {column.name for column in columns if column.categories}
+        listed = {column.name for column in columns if column.categories} | {
+            model.schema.target.name
+        }
         habits = replace(
             habits, spellings={n: s for n, s in habits.spellings.items() if n in listed}
         )

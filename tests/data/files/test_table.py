@@ -280,3 +280,12 @@ def test_frames_hold_the_same_cells(tmp_path):
     assert frame.iloc[0].tolist() == ["x", 1.5, np.datetime64("2024-01-31"), True]
     assert frame.iloc[1].isna().all()
     assert list(table.drop("a", "c")) == ["b", "d"]
+
+
+def test_files_joined_end_to_end_keep_one_header(read):
+    part = "\ufeffcity,size\n" + "".join(f"Oslo,{size}\n" for size in range(20))
+    assert read(part + part)["size"] == [*range(20)] * 2
+    assert "repeat the header" in read.notes
+    with pytest.raises(InputError, match="line 43, column 'size'"):
+        read(part + part + "Rome,big\n")
+    assert read("A,B\nA,B\nB,A\n")["A"] == ["A", "B"]

@@ -23,6 +23,7 @@ from hornbeam.data.files.words import quoted, tidy
 from hornbeam.errors import InputError
 
 _BLOCK_CHARACTERS = 12_000_000
+_PADDING = " \ufeff"
 _TOTAL = re.compile(r"(grand )?(totals?|sum|summe|gesamt|totaal|totale|合計|合计|итого):?", re.I)
 
 csv.field_size_limit(max(csv.field_size_limit(), MAX_LINE_BYTES))
@@ -52,6 +53,7 @@ class DelimitedBody:
                     is_padded |= '"' in text and '  "' in text
             if is_padded or not self._load(spool):
                 self._load_tidied(spool, lines_before)
+            self._drop_repeated_headers()
             piece = next(pieces, None)
             if piece is None:
                 self._drop_totals()
@@ -133,7 +135,34 @@ class DelimitedBody:
                 ) from error
 
     def _place(self, spool: Path, lines_before: int, row: int) -> str:
-        return f"line {next(islice(self._rows(spool, lines_before), row, None))[0]:,}"
+        header = self._header_start()
+        lines = (
+            line
+            for line, cells in self._rows(spool, lines_before)
+            if not header or [cell.strip(_PADDING) for cell in cells[: len(header)]] != header
+        )
+        return f"line {next(islice(lines, row, None)):,}"
+
+    def _header_start(self) -> list[str]:
+        """The first names, unless they are such as `0, 1` or `A, B`, which a row could hold too."""
+        names = (self.layout.names or [])[:8]
+        is_telling = any(len(name) > 2 and not parse_number(name) for name in names)
+        return names if is_telling and len(names) > 1 else []
+
+    def _drop_repeated_headers(self) -> None:
+        """As in files that were joined end to end."""
+        if not (header := self._header_start()):
+            return
+        same = " AND ".join(
+            f"trim(coalesce(c{at}, ''), {literal(_PADDING)}) = {literal(name)}"
+            for at, name in enumerate(header)
+        )
+        longest = max(header, key=len)
+        quick = f"contains(c{header.index(longest)}, {literal(longest)})"
+        query = f"DELETE FROM block WHERE CASE WHEN {quick} THEN {same} END"
+        note = "Lines that repeat the header are skipped."
+        if self.database.execute(query).fetchall()[0][0] and note not in self.notes:
+            self.notes.append(note)
 
     def _ragged(self, line: int, cells: list[str]) -> InputError:
         others = "the other rows have" if self.layout.names is None else "the header has"
