@@ -45,8 +45,6 @@ def test_the_curves_are_the_errors_of_the_resized_trees(regression, prune):
     assert ("cv" in sizes) == (prune == "auto")
 
     def error(tree, X, y):
-        if sizes["measure"] == "Brier score":
-            return ((tree.predict_proba(X) - (y[:, None] == tree.classes_)) ** 2).sum(1).mean()
         predicted = tree.predict(X)
         return np.sqrt(np.mean((predicted - y) ** 2)) if regression else np.mean(predicted != y)
 

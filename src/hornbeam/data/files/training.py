@@ -76,7 +76,7 @@ class Columns(NamedTuple):
     n_rows_without_target: int
     # By name, the rows of each text in the columns whose letter case the user left open.
     counts: dict[str, dict[str, int]]
-    zoned: dict[str, bool | None]
+    zoned: dict[str, bool]
 
     def encode(self, features: dict[str, Series], weights: NDArray[np.float64] | None) -> Dataset:
         data = encode_training(
@@ -167,7 +167,7 @@ def read_columns(
     return Columns(
         table, source.names[target], y, weights, is_regression,
         ignored, used, habits, int((~labelled).sum()), counts,
-        {source.names[at]: zoned for at, zoned in parser.zoned.items()},
+        {source.names[at]: bool(zoned) for at, zoned in parser.zoned.items()},
     )  # fmt: skip
 
 

@@ -180,12 +180,13 @@ def _sizes(offer: Offer, error_name: str, tally: Tally | None) -> Record | None:
         curves["training"] = by_size(tree.impurity * tree.weight, tree.weight[0])
     if measure == "squared error" and tally is not None:
         curves["heldOut"] = by_size(tally.sums[:, 1], tally.weight[0])
-    if measure in ("misclassification", "Brier score"):
+    if measure == "misclassification":
         sources = {"training": (tree.weight, tree.value * tree.weight[:, None])}
         if tally is not None:
             sources["heldOut"] = tally.weight, tally.sums[:, :-1]
         for name, (weight, by_class) in sources.items():
-            curves[name] = by_size(_class_losses(tree, measure, weight, by_class), weight[0])
+            wrong = weight - by_class[np.arange(tree.n_nodes), tree.label]
+            curves[name] = by_size(wrong, weight[0])
     if measure == "squared error":
         # In the target's own units. The standard error of a root follows from its slope.
         measure, spread = "RMSE", curves.pop("cvSpread", None)
@@ -200,10 +201,3 @@ def _sizes(offer: Offer, error_name: str, tally: Tally | None) -> Record | None:
         "fitted": None if fitted is None else int(entries.searchsorted(fitted)),
         **{name: errors[entries].tolist() for name, errors in curves.items()},
     }
-
-
-def _class_losses(tree: Tree, measure: str, weight: Floats, by_class: Floats) -> Floats:
-    if measure == "misclassification":
-        return np.asarray(weight - by_class[np.arange(tree.n_nodes), tree.label])
-    purity, agreement = (np.einsum("ij,ij->i", tree.value, one) for one in (tree.value, by_class))
-    return np.asarray(weight * (1 + purity) - 2 * agreement)
