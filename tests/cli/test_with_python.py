@@ -124,3 +124,11 @@ def test_yes_and_no_that_another_reader_made_booleans(hornbeam):
     assert list(model.predict({"paid": [True, False]})) == ["a", "b"]
     assert [exported["predict"]({"paid": paid}) for paid in (True, False)] == ["a", "b"]
     assert predictions(hornbeam, "rows.parquet") == ["a", "b"]
+
+
+def test_the_export_of_a_tree_with_no_split_lists_no_names():
+    names = np.array([f"Patient {i}" for i in range(9)], object)
+    exported = TreeClassifier(max_depth=0).fit({"name": names}, list("aaaaabbbb")).to_onnx()
+    assert b"Patient" not in exported
+    session = pytest.importorskip("onnxruntime").InferenceSession(exported)
+    assert list(session.run(None, {"name": names})[0]) == ["a"] * 9

@@ -42,6 +42,8 @@ def to_onnx(model: Model, missing_text: Sequence[str] = MISSING_TEXT) -> bytes:
     used = tree.used_columns or [0]
     second_axis = graph.constant(np.array([1]))
     read = [schema.columns[index] for index in used]
+    if not tree.used_columns and _element_type(read[0]) == TensorProto.STRING:
+        read, missing_text = [Column(read[0].name, Kind.CATEGORY)], [""]  # It may list people.
     encoded = [_encode(graph, c, missing_text, tidying(model.habits, c)) for c in read]
     cells = graph.add("Concat", *(graph.add("Unsqueeze", e, second_axis) for e in encoded), axis=1)
     found = graph.add("TreeEnsemble", cells, domain=_ML, **_ensemble(model, used))
