@@ -19,6 +19,7 @@ import dask.dataframe as dd
 import numpy as np
 import pandas as pd
 import psutil
+from printing import header, row
 
 import hornbeam
 from hornbeam.grow.cluster.table import Table
@@ -48,16 +49,6 @@ def table_at(folder: Path, n_rows: float) -> Path:
             rows = generate(ROWS_PER_FILE, number + 1)
             rows.to_parquet(file, compression=None, use_dictionary=False)
     return path
-
-
-def row(*cells) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*names: str) -> None:
-    print()
-    row(*names)
-    row(*["---"] * len(names))
 
 
 def peak_memory() -> int:

@@ -21,6 +21,7 @@ import numpy as np
 import polars as pl
 import speed_peers as peers
 import speed_tables as tables
+from printing import header, row
 from sklearn.tree import DecisionTreeClassifier
 from speed_peers import duration, fastest, hornbeam, in_own_process, scikit_learn
 from speed_tables import generated
@@ -30,16 +31,6 @@ from hornbeam.prune.cost_complexity import nested_trees, node_risks
 from hornbeam.prune.reduced_error import reduced_error_cut
 
 BINNED_AND_OTHERS = (peers.lightgbm, peers.xgboost, peers.ydf_cart, peers.rpart)
-
-
-def row(*cells) -> None:
-    print("|", " | ".join(map(str, cells)), "|", flush=True)
-
-
-def header(*names: str) -> None:
-    print()
-    row(*names)
-    row(*["---"] * len(names))
 
 
 def times(ratio: float) -> str:

@@ -72,6 +72,7 @@ def test_scores_add_up_over_partitions(kind, y):
         ({}, {"groups": X["count"]}, "groups cannot run"),
         ({}, {"X_val": spread(X, CUTS), "y_val": VALUES}, "X_val cannot be a Dask"),
         ({}, {"sample_weight": np.ones(600)}, "sample_weight must be a Dask Series"),
+        ({}, {"y": spread(VALUES, CUTS).to_dask_array()}, "y must be a Dask Series"),
         ({}, {"y": spread(VALUES, [1])}, "y must be a Dask Series in the same partitions"),
         ({}, {"y": spread(VALUES, [0, 201, 450])}, "In partition [12]: The target has"),
         ({}, {"y": spread(VALUES.mask(X.index == 460), CUTS)}, "partition 3: .* missing in row 10"),

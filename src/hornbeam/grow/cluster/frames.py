@@ -11,7 +11,6 @@ import pandas
 
 from hornbeam.data.encode import encode_training
 from hornbeam.data.kinds import declared_categories
-from hornbeam.data.series import is_from
 from hornbeam.data.targets import encode_weights
 from hornbeam.errors import InputError
 from hornbeam.grow.cluster.storing import stored
@@ -67,10 +66,9 @@ def _map(X: Any, function: Callable[..., Any], *arguments: Any, meta: Any) -> An
 def _beside(X: Any, y: Any, sample_weight: Any) -> list[Any]:
     beside = []
     for name, given in (("y", y), ("sample_weight", sample_weight)):
-        if is_from("dask.array", "Array", given):
-            given = dask.dataframe.from_dask_array(given)
         is_constant = name != "y" and (given is None or isinstance(given, Real))
-        if not is_constant and getattr(given, "npartitions", None) != X.npartitions:
+        is_lazy = isinstance(given, dask.dataframe.Series | dask.dataframe.DataFrame)
+        if not (is_constant or (is_lazy and given.npartitions == X.npartitions)):
             raise InputError(
                 f"With a Dask DataFrame, {name} must be a Dask Series in the same partitions, such "
                 "as a column of the frame that X came from."

@@ -2,6 +2,8 @@
 work out again whatever a lost worker held."""
 
 import logging
+import signal
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from functools import partial
@@ -13,6 +15,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.errors import InputError
+from hornbeam.outputs import scratch_folder
 from hornbeam.threads import thread_count
 
 try:
@@ -42,6 +45,7 @@ _SECONDS_FOR_A_WORKER = 120
 def connect(address: str, n_jobs: int | None = None, **local_options: Any) -> Iterator[Any]:
     """A client of the scheduler at an address or, for "local", of a cluster on loopback only."""
     with ExitStack() as stack:
+        local = None
         if address == "local":
             options: dict[str, Any] = {
                 "host": "127.0.0.1",
@@ -49,14 +53,17 @@ def connect(address: str, n_jobs: int | None = None, **local_options: Any) -> It
                 "scheduler_kwargs": {"dashboard": False},
                 "n_workers": thread_count(n_jobs),
                 "threads_per_worker": 1,
+                "local_directory": str(stack.enter_context(scratch_folder())),
                 # A task's error comes back with its future, and closing logs harmless ones.
                 "silence_logs": logging.CRITICAL,
             }
-            address = stack.enter_context(distributed.LocalCluster(**options | local_options))
+            local = stack.enter_context(distributed.LocalCluster(**options | local_options))
         try:
-            client = stack.enter_context(distributed.Client(address))
+            client = stack.enter_context(distributed.Client(local or address))
         except (OSError, ValueError) as error:
             raise InputError(f"Cannot reach a Dask scheduler at {address}: {error}") from error
+        if local:
+            client.run(_ignore_interrupts)
         try:
             yield client
         except distributed.KilledWorker as error:
@@ -64,6 +71,12 @@ def connect(address: str, n_jobs: int | None = None, **local_options: Any) -> It
                 "Workers kept dying on one task, most likely for lack of memory. Give each thread "
                 "at least 1 GB; on a local cluster, lower --n-jobs."
             ) from error
+
+
+def _ignore_interrupts() -> None:
+    """Ctrl-C reaches local workers too, and each would print a traceback."""
+    if threading.current_thread() is threading.main_thread():
+        signal.signal(signal.SIGINT, signal.SIG_IGN)
 
 
 class Cluster:
