@@ -76,12 +76,12 @@ def test_one_large_file_is_read_in_pieces(suffix, client, tmp_path, capsys, monk
 
 def test_a_local_cluster_is_started_for_a_pattern(tmp_path, capsys):
     table, model = with_classes(mixed_table(200)), tmp_path / "model.json"
-    write(table, tmp_path / "whole.csv")
-    write(table[:90], tmp_path / "a.parquet")
-    write(table[90:], tmp_path / "b.parquet")
+    write(table, tmp_path / "whole.parquet")
+    write(table[:90], tmp_path / "part-a.parquet")
+    write(table[90:], tmp_path / "part-b.parquet")
     options = ["--max-depth", "1", "--prune", "none", "--n-jobs", "1"]
-    found, _ = fit(capsys, tmp_path / "*.parquet", model, *options, "--cluster", "local")
-    assert_same_model(found, fit(capsys, tmp_path / "whole.csv", model, *options)[0])
+    found, _ = fit(capsys, tmp_path / "part-*.parquet", model, *options, "--cluster", "local")
+    assert_same_model(found, fit(capsys, tmp_path / "whole.parquet", model, *options)[0])
 
 
 @pytest.mark.parametrize(

@@ -126,6 +126,20 @@ def test_columns_of_objects_have_the_kind_of_the_whole():
     assert kinds == ["category", "category", "number", "category", "ordered"]
 
 
+def test_text_is_read_as_dates_or_numbers_by_what_the_whole_column_spells():
+    row = np.arange(90)
+    table = pd.DataFrame(
+        {
+            "few a partition": [f"2026-01-{1 + at // 5:02}" for at in row],
+            "fractions at last": [str(at / 2 if at > 60 else at) for at in row],
+            "words at last": [f"{at}.5" if at < 60 else f"w{at}" for at in row],
+            "y": (row // 7) % 2,
+        }
+    )
+    model = check(TreeClassifier(prune=None), table, [30, 60])
+    assert [column.kind for column in model.schema.columns] == ["date", "number", "category"]
+
+
 def test_a_target_of_very_different_scales_loses_no_digits():
     table = VALUES.assign(y=np.where(VALUES["count"] == 0, 1e15, VALUES.y * 1e-3))
     expected = fit(TreeRegressor(prune=None, max_depth=3), table).tree

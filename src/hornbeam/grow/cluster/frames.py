@@ -1,5 +1,6 @@
 """Reads a Dask DataFrame for fitting, and predicts on one lazily."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from numbers import Real
@@ -7,6 +8,7 @@ from typing import Any
 
 import dask.dataframe
 import distributed
+import numpy as np
 import pandas
 
 from hornbeam.data.encode import encode_training
@@ -14,9 +16,10 @@ from hornbeam.data.kinds import declared_categories
 from hornbeam.data.targets import encode_weights
 from hornbeam.errors import InputError
 from hornbeam.grow.cluster.storing import stored
-from hornbeam.grow.cluster.survey import Draft, draft_of
+from hornbeam.grow.cluster.survey import Draft, Survey, draft_of
 from hornbeam.grow.cluster.table import Table, encode_table, survey_drafts
 from hornbeam.grow.cluster.tasks import Cluster, Ref
+from hornbeam.tree.schema import Kind
 
 
 def encode_frame(
@@ -32,6 +35,9 @@ def encode_frame(
         return [distributed.futures_of(draft)[0] for draft in kept]
 
     surveyed = survey_drafts(cluster, read())
+    undeclared = [
+        at for at, dtype in enumerate(X.dtypes) if at not in declared and dtype != "category"
+    ]
     if surveyed.survey.mixed:  # As in memory, a column of both numbers and text is categories.
         for name, dtype in X.dtypes.iloc[sorted(surveyed.survey.mixed)].items():
             if isinstance(dtype, pandas.StringDtype):
@@ -41,7 +47,26 @@ def encode_frame(
                 )
         declared |= surveyed.survey.mixed
         surveyed = survey_drafts(cluster, read())
-    return encode_table(cluster, surveyed)
+    survey = _with_spelt_kinds(surveyed.survey, undeclared)
+    return encode_table(cluster, surveyed._replace(survey=survey))
+
+
+def _with_spelt_kinds(survey: Survey, undeclared: list[int]) -> Survey:
+    """A partition may have too few values to show that a text spells dates or numbers."""
+    columns, sample = list(survey.schema.columns), survey.sample.copy()
+    for at in undeclared:
+        column = columns[at]
+        if column.kind is Kind.CATEGORY and any(isinstance(v, str) for v in column.categories):
+            values = [*column.categories, *[None] * column.has_missing]
+            try:
+                whole = encode_training({column.name: values}, [0] * len(values), regression=True)
+            except InputError as error:  # Its row is one of this list, not of the table.
+                raise InputError(re.sub(r" in row \d+ \(.*?\)", "", str(error))) from None
+            if not whole.schema.columns[0].is_coded:
+                columns[at] = whole.schema.columns[0]
+                spaced = np.linspace(0, len(values) - 1, len(sample)).astype(np.intp)
+                sample[:, at] = whole.cells[spaced, 0]
+    return survey._replace(schema=replace(survey.schema, columns=tuple(columns)), sample=sample)
 
 
 def map_rows(X: Any, answer: Callable[[Any], Any], name: str | None, values: Any) -> Any:

@@ -7,6 +7,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam.data.cells import converter
 from hornbeam.data.dataset import Cells, Dataset
 from hornbeam.data.limits import MAX_CATEGORIES, check_limit
 from hornbeam.data.targets import check_class_count
@@ -109,10 +110,13 @@ def recode_column(cells: Cells, own: Column, whole: Column) -> Cells:
     """A draft's column as the whole table's schema encodes it."""
     if own.kind is Kind.DATE and whole.kind is Kind.DATETIME:
         return cells * MICROSECONDS_PER_DAY
-    if not (own.is_coded and whole.kind is Kind.CATEGORY) or own.categories == whole.categories:
+    if own.kind is Kind.CATEGORY and not whole.is_coded:
+        encoded = np.array(list(map(converter(whole), own.categories)), np.float64)
+    elif own.is_coded and whole.kind is Kind.CATEGORY and own.categories != whole.categories:
+        encoded = _places(own.categories, whole.categories)
+    else:
         return cells
-    codes = np.append(_places(own.categories, whole.categories), np.nan)
-    return codes[np.nan_to_num(cells, nan=-1).astype(np.intp)]
+    return np.append(encoded, np.nan)[np.nan_to_num(cells, nan=-1).astype(np.intp)]
 
 
 def recode_target(draft: Draft, whole: Target) -> NDArray[Any]:
@@ -150,7 +154,8 @@ def _merge_column(seen: list[Column]) -> Column | None:
         )
     if kind is None:
         return None
-    return first if kind is first.kind else Column(first.name, kind, zoned=first.zoned)
+    zoned = next((column.zoned for column in seen if column.zoned is not None), None)
+    return replace(first if kind is first.kind else Column(first.name, kind), zoned=zoned)
 
 
 def _merge_targets(seen: list[Target]) -> Target:

@@ -66,6 +66,9 @@ def connect(address: str, n_jobs: int | None = None, **local_options: Any) -> It
             client.run(_ignore_interrupts)
         try:
             yield client
+        except KeyboardInterrupt:
+            logging.getLogger("asyncio").disabled = True  # It would list each abandoned wait.
+            raise
         except distributed.KilledWorker as error:
             raise InputError(
                 "Workers kept dying on one task, most likely for lack of memory. Give each thread "
