@@ -95,9 +95,10 @@ def test_an_unpruned_tree_too_large_for_the_client_is_refused(monkeypatch):
 
 def test_text_that_spells_numbers_is_read_alike_in_every_partition(client):
     frame = pd.DataFrame({"x": [" ", *(f"{n}.5" for n in range(59))], "y": [0] * 30 + [1] * 30})
-    spread = dd.from_pandas(frame, npartitions=2)
-    model = TreeClassifier(prune=None).fit(spread[["x"]], spread.y)
-    assert model.to_text() == TreeClassifier(prune=None).fit(frame[["x"]], frame.y).to_text()
-    spread = dd.from_pandas(frame.assign(x=frame.x.str.removesuffix(".5")), npartitions=2)
-    with pytest.raises(InputError, match="only some partitions"):
-        TreeClassifier(prune=None).fit(spread[["x"]], spread.y)
+    for table in frame, frame.assign(x=frame.x.str.removesuffix(".5")):
+        found, expected = (
+            TreeClassifier(prune=None).fit(rows[["x"]], rows.y).model_
+            for rows in (dd.from_pandas(table, npartitions=2), table)
+        )
+        assert found.schema.columns[0].kind == "number"
+        assert_same_model(found, expected)

@@ -39,12 +39,6 @@ def encode_frame(
         at for at, dtype in enumerate(X.dtypes) if at not in declared and dtype != "category"
     ]
     if surveyed.survey.mixed:  # As in memory, a column of both numbers and text is categories.
-        for name, dtype in X.dtypes.iloc[sorted(surveyed.survey.mixed)].items():
-            if isinstance(dtype, pandas.StringDtype):
-                raise InputError(
-                    f"Column {name!r} is text that spells numbers or dates in only some "
-                    "partitions. Convert it, or list it in categorical_features."
-                )
         declared |= surveyed.survey.mixed
         surveyed = survey_drafts(cluster, read())
     survey = _with_spelt_kinds(surveyed.survey, undeclared)
