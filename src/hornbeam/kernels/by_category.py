@@ -99,11 +99,13 @@ def _best_subset_of_medians(
             for i in range(groups.n_rows[group]):
                 listed[filled] = entries[int(starts[group]) + i]
                 filled += 1
-        gain = scan_sweeps(listed, least, n - least, np.inf, 0, rows, rules, node, sweep, blocks)[0]
+        gain = scan_sweeps(
+            listed, least, n - least, np.inf, NO_GAIN, 0, rows, rules, node, sweep, blocks
+        )[0]
         if gain > best + node.tolerance:
             best, enough = gain, gain - node.tolerance
             _, cut, _ = scan_sweeps(
-                listed, least, n - least, enough, 0, rows, rules, node, sweep, blocks
+                listed, least, n - least, enough, NO_GAIN, 0, rows, rules, node, sweep, blocks
             )
             for group in order:
                 groups.is_right[group] = cut <= 0

@@ -80,7 +80,7 @@ def best_threshold(
             )
         else:
             gain, cut, earlier = scan_sweeps(
-                listed, first, last, enough, direction, rows, rules, node, sweep, blocks
+                listed, first, last, enough, floor, direction, rows, rules, node, sweep, blocks
             )
         if gain > found.gain or (gain == found.gain and cut - skipped < found.cut):
             found.gain, found.cut, found.missing_left = gain, cut - skipped, attempt == 1

@@ -3,6 +3,7 @@
 Each tries the cuts `first` to `last`, where a cut is the number of entries on the left. It returns
 the best gain, the first cut that reaches it, and the best gain of an earlier cut. Should that turn
 out to tie, a second scan with gains capped at `enough` finds the first cut that does.
+A gain below `floor` cannot win, and is not reported.
 
 Unweighted Gini and squared error have one-pass scans. Everything else sweeps from both ends, which
 subtracts nothing and so stays accurate whatever the weights.
@@ -31,7 +32,7 @@ from hornbeam.kernels.medians import sweep_medians
 from hornbeam.kernels.summarising import weight_at
 
 CHUNK = 256
-_VECTOR = 8
+_VECTOR, _GLANCE = 8, 64
 # Rows of Lane.squares: each side's sum of squares at each cut of a chunk.
 _LEFT, _RIGHT = range(2)
 # Rows of Lane.marks: a chunk's entries, its labels, and two rows for its scores as bits.
@@ -139,19 +140,34 @@ def _as_float(bits: int) -> float:
 
 
 @step
+def _sweep_counts(entries: Entries, side: int, rows: Rows, sweep: Sweep) -> None:
+    """As `sweep_sums`, for unweighted entropy, whose terms can be looked up."""
+    n, scores, lookup = len(entries), sweep.score[side], rows.lookup
+    counts = sweep.sums[0].view(np.int64)
+    for label in range(len(counts)):
+        counts[label] = 0
+    ones, terms = 0, 0.0
+    for count in range(1, n):
+        cut = unsigned(n - count if side else count)
+        label = rows.label[entries[unsigned(cut - 1 + side)] >> SHIFT]
+        if len(counts) == 2:  # One count in a register is much quicker than counts in memory.
+            ones += label
+            terms = lookup[unsigned(ones)] + lookup[unsigned(count - ones)]
+        else:
+            before = counts[label]
+            counts[label] = before + 1
+            terms += lookup[unsigned(before + 1)] - lookup[unsigned(before)]
+        scores[cut] = terms - lookup[count]
+
+
+@step
 def sweep_sums(
     entries: Entries, side: int, rows: Rows, rules: Rules, node: Record, sweep: Sweep
 ) -> None:
     """Scores the left (side 0) or the right (side 1) of every cut."""
     n, n_classes, criterion = len(entries), sweep.sums.shape[1], rules.criterion
-    is_tabulated = criterion == ENTROPY and not rules.is_weighted
-    scores, lookup = sweep.score[side], rows.lookup
-    if is_tabulated and n_classes == 2 and not (sweep.weight.size or sweep.level.size):
-        ones = 0  # One count in a register is much quicker than sums in memory.
-        for count in range(1, n):
-            cut = unsigned(n - count if side else count)
-            ones += rows.label[entries[unsigned(cut - 1 + side)] >> SHIFT]
-            scores[cut] = lookup[unsigned(ones)] + lookup[unsigned(count - ones)] - lookup[count]
+    if len(rows.lookup) and not (sweep.weight.size or sweep.level.size):
+        _sweep_counts(entries, side, rows, sweep)
         return
     for label in range(n_classes):
         sweep.sums[0, label] = sweep.sums[1, label] = 0.0
@@ -164,16 +180,13 @@ def sweep_sums(
         if criterion <= ENTROPY:
             label = rows.label[position]
             total = sweep.sums[0, label] + added
-            new_term = lookup[unsigned(total)] if is_tabulated else term(criterion, total)
+            new_term = term(criterion, total)
             terms += new_term - sweep.sums[1, label]
             sweep.sums[0, label], sweep.sums[1, label] = total, new_term
         else:
             sweep.sums[0, 0] += rows.amount[position]
             terms = term(criterion, sweep.sums[0, 0])
-        if is_tabulated:
-            scores[cut] = terms - lookup[count]
-        else:
-            scores[cut] = side_score(criterion, terms, weight, node.centre)
+        sweep.score[side, cut] = side_score(criterion, terms, weight, node.centre)
         if sweep.weight.size:
             sweep.weight[side, cut] = weight
         if sweep.level.size:
@@ -196,6 +209,7 @@ def scan_sweeps(
     first: int,
     last: int,
     enough: float,
+    floor: float,
     direction: int,
     rows: Rows,
     rules: Rules,
@@ -208,10 +222,17 @@ def scan_sweeps(
             sweep_sums(entries, side, rows, rules, node, sweep)
         else:
             sweep_medians(entries, side, rows, node, sweep, blocks, direction != 0)
-    best, best_cut, earlier = NO_GAIN, 0, NO_GAIN
-    for cut in range(max(first, 0), last + 1):
-        gain = min(sweep.score[0, cut] + sweep.score[1, cut] - node.score, enough)
-        is_better = (gain > best) & (entries[cut] & NEW)
-        if is_better and sides_are_allowed(cut, direction, rules, node, sweep):
-            best, best_cut, earlier = gain, cut, best
-    return best, best_cut, earlier
+    best, best_cut, earlier, base = floor, 0, NO_GAIN, node.score
+    for start in range(max(first, 0), last + 1, _GLANCE):
+        end = min(start + _GLANCE, last + 1)
+        # Few stretches hold a better cut, and a look in vectors finds those that do.
+        could_improve = 0
+        for cut in range(start, end):
+            gain = sweep.score[0, cut] + sweep.score[1, cut] - base
+            could_improve |= entries[cut] & (gain > best)
+        for cut in range(start, end if could_improve else start):
+            gain = min(sweep.score[0, cut] + sweep.score[1, cut] - base, enough)
+            is_better = (gain > best) & entries[cut] & NEW
+            if is_better and sides_are_allowed(cut, direction, rules, node, sweep):
+                best, best_cut, earlier = gain, cut, best
+    return (best if best_cut else NO_GAIN), best_cut, earlier
