@@ -1,4 +1,4 @@
-"""Prints Markdown tables a row at a time."""
+"""Prints a Markdown table a row at a time."""
 
 
 def row(*cells) -> None:

@@ -5,9 +5,9 @@ All grow one unpruned tree down to single rows, and may use every core.
 
 import multiprocessing
 import os
-import signal
 import subprocess
 import tempfile
+import threading
 import time
 from pathlib import Path
 from typing import NamedTuple
@@ -21,6 +21,7 @@ from hornbeam import TreeClassifier, TreeRegressor
 
 SCRIPTS = Path(__file__).parent / "peers"
 WEKA = os.environ.get("WEKA_JAR", "/usr/share/java/weka.jar")
+STOPPED = 3  # an exit status
 CORES = len(os.sched_getaffinity(0))
 
 
@@ -193,21 +194,23 @@ def _outside(command: list, folder: str, task: Task, limit: float) -> Result:
 
 
 def _within(limit: float, call):
-    signal.setitimer(signal.ITIMER_REAL, limit)  # The signal ends the process.
-    timed = fastest(call)
-    signal.setitimer(signal.ITIMER_REAL, 0)
-    return timed
+    timer = threading.Timer(limit, os._exit, [STOPPED])
+    timer.start()
+    try:
+        return fastest(call)
+    finally:
+        timer.cancel()
 
 
 def in_own_process(peer, task: Task, max_depth: int | None, ours: Result) -> Result:
-    """Stops a peer that has taken five times as long as Hornbeam, and at least three seconds."""
-    limit = max(3.0, 5 * ours.seconds)
+    """Stops a peer that has taken five times as long as Hornbeam, and at least five seconds."""
+    limit = max(5.0, 5 * ours.seconds)
     context = multiprocessing.get_context("fork")
     results = context.SimpleQueue()
     process = context.Process(target=lambda: results.put(peer(task, max_depth, limit)))
     process.start()
     process.join()
-    if process.exitcode == -signal.SIGALRM:
+    if process.exitcode == STOPPED:
         return Result(limit)
     if process.exitcode:
         raise RuntimeError(f"{peer.__name__} failed")
