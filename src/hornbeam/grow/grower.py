@@ -29,7 +29,7 @@ Progress = Callable[[str, float], None]
 
 _CELLS_PER_THREAD = 10_000
 # Up to this size each thread grows a tree of its own, on its own copy of the entries.
-_MOST_CELLS_SIDE_BY_SIDE = 8_000_000
+_MOST_CELLS_SIDE_BY_SIDE = 2_000_000
 _MOST_GROUP_SUMS = 1 << 28
 _NO_FLOATS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 

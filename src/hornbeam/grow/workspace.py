@@ -90,6 +90,7 @@ class Worker:
                 weight=np.empty((2, n_rows if rules.min_leaf_weight or by_median else 0)),
                 level=np.empty((2, n_rows if space.has_directions or by_median else 0)),
                 sums=np.empty((2, space.n_sums)),
+                counts=np.empty(space.n_sums, np.int64),
             )
         if by_median:
             self.blocks = np.empty((block_capacity(n_rows), 2))

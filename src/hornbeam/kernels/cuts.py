@@ -143,7 +143,7 @@ def _as_float(bits: int) -> float:
 def _sweep_counts(entries: Entries, side: int, rows: Rows, sweep: Sweep) -> None:
     """As `sweep_sums`, for unweighted entropy, whose terms can be looked up."""
     n, scores, lookup = len(entries), sweep.score[side], rows.lookup
-    counts = sweep.sums[0].view(np.int64)
+    counts = sweep.counts
     for label in range(len(counts)):
         counts[label] = 0
     ones, terms = 0, 0.0

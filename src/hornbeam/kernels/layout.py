@@ -160,6 +160,7 @@ class Sweep(NamedTuple):
     weight: Floats
     level: Floats
     sums: Floats  # [weight or term, class]
+    counts: Longs  # by class
 
 
 class Groups(NamedTuple):

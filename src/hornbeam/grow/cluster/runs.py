@@ -61,7 +61,8 @@ def scan_runs(runs: Floats, may_cut: Flags, scan: Scan) -> Cuts:
     n_runs, n_missing_runs = len(may_cut), int(np.isnan(runs[LOW]).sum())
     n_missing = int(runs[N_ROWS, n_runs - n_missing_runs :].sum())
     n_present, tolerance = int(runs[N_ROWS].sum()) - n_missing, scan.summary["tolerance"][0]
-    sweep = Sweep(*np.empty((3, 2, n_runs)), np.empty((2, scan.n_sums)))  # type: ignore[call-arg]
+    score, weight, level = np.empty((3, 2, n_runs))
+    sweep = Sweep(score, weight, level, np.empty((2, scan.n_sums)), np.empty(scan.n_sums, np.int64))
     rules, rows, gains = scan.rules._replace(is_weighted=True), _as_rows(runs), np.empty(n_runs)
     found, n_cuts = [], 0
     for attempt in range((3 if scan.direction else 2) if n_missing else 1):
