@@ -69,10 +69,6 @@ def aligned(rows: Sequence[Sequence[str]], left: int = 1) -> str:
     return "\n".join("  ".join(map(padded, range(len(row)), row)).rstrip() for row in rows)
 
 
-def counted(number: int, noun: str, plural: str = "") -> str:
-    return f"{number:,} {noun if number == 1 else plural or noun + 's'}"
-
-
 @contextmanager
 def progress_bar(wanted: bool = True) -> Iterator[Callable[[str, float], None] | None]:
     """Yields a progress callback on a terminal, and None elsewhere."""

@@ -6,7 +6,6 @@ from typing import TYPE_CHECKING, Any
 
 from hornbeam.cli.console import (
     aligned,
-    counted,
     print_json,
     print_result,
     progress_bar,
@@ -21,6 +20,7 @@ from hornbeam.cli.options import (
     with_file_options,
 )
 from hornbeam.data.files.options import ReadOptions
+from hornbeam.phrases import counted
 
 if TYPE_CHECKING:
     from hornbeam.model.evaluate import ClassificationFigures, RegressionFigures

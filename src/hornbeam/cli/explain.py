@@ -6,10 +6,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hornbeam.cli.console import counted, print_csv, print_result, telling_of_compiling
+from hornbeam.cli.console import print_csv, print_result, telling_of_compiling
 from hornbeam.cli.options import Csv, Json, ModelPath, TablePath, with_file_options
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
+from hornbeam.phrases import counted
 
 if TYPE_CHECKING:
     from hornbeam.data.files.matching import SchemaReader

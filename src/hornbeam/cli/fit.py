@@ -12,7 +12,6 @@ import typer
 
 from hornbeam.cli.console import (
     aligned,
-    counted,
     print_json,
     print_result,
     progress_bar,
@@ -27,6 +26,7 @@ from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
 from hornbeam.grow.settings import Settings
 from hornbeam.outputs import check_not_table, check_output, write_file
+from hornbeam.phrases import counted
 
 if TYPE_CHECKING:
     from hornbeam.data.dataset import Dataset

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 
-from hornbeam.cli.console import counted, say
+from hornbeam.cli.console import say
 from hornbeam.data.dataset import Dataset
 from hornbeam.data.files.matching import SchemaReader
 from hornbeam.data.files.options import ReadOptions
@@ -17,6 +17,7 @@ from hornbeam.data.files.words import listing, quoted
 from hornbeam.data.habits import FileHabits
 from hornbeam.errors import InputError
 from hornbeam.model.model import Model
+from hornbeam.phrases import counted
 from hornbeam.tree.schema import Schema
 
 

@@ -8,11 +8,12 @@ from typing import TYPE_CHECKING, Annotated, Any, BinaryIO, Literal
 
 import typer
 
-from hornbeam.cli.console import counted, print_json, progress_bar, say, telling_of_compiling
+from hornbeam.cli.console import print_json, progress_bar, say, telling_of_compiling
 from hornbeam.cli.options import Json, ModelPath, TablePath, with_file_options
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
 from hornbeam.outputs import check_output, replacing
+from hornbeam.phrases import counted
 
 if TYPE_CHECKING:
     from numpy.typing import NDArray

@@ -5,12 +5,13 @@ from typing import Annotated
 
 import typer
 
-from hornbeam.cli.console import counted, print_json, print_result, say, telling_of_compiling
+from hornbeam.cli.console import print_json, print_result, say, telling_of_compiling
 from hornbeam.cli.options import Json, ModelPath, TargetColumn, WeightColumn, with_file_options
 from hornbeam.cli.show import model_facts, model_text
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
 from hornbeam.outputs import check_output
+from hornbeam.phrases import counted
 
 
 @with_file_options

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated, Any
 
 import typer
 
-from hornbeam.cli.console import aligned, counted, print_csv, print_json, print_result, say
+from hornbeam.cli.console import aligned, print_csv, print_json, print_result, say
 from hornbeam.cli.options import Csv, Json, ModelPath, TargetColumn, WeightColumn, with_file_options
 from hornbeam.data.files.options import ReadOptions
 from hornbeam.errors import InputError
+from hornbeam.phrases import counted
 
 if TYPE_CHECKING:
     from hornbeam.data.dataset import Dataset

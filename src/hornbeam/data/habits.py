@@ -7,6 +7,7 @@ from typing import Any
 
 from hornbeam.data.files.numbers import sentinels
 from hornbeam.data.files.words import NO_VALUE, missing_words
+from hornbeam.data.values import EXACT_INTEGERS
 from hornbeam.tree.schema import Column, Kind
 from hornbeam.tree.values import portable_column
 
@@ -63,6 +64,6 @@ def tidying(habits: FileHabits | None, column: Column) -> Tidying:
     numbers = sentinels(habits.missing) if kind is Kind.NUMBER else []
     words = NO_VALUE.union(map(str.lower, missing_words(habits.missing, habits.not_missing)))
     return Tidying(
-        numbers=tuple(int(n) if n.is_integer() and abs(n) < 2**53 else n for n in numbers),
+        numbers=tuple(int(n) if n.is_integer() and abs(n) < EXACT_INTEGERS else n for n in numbers),
         words=words if column.has_missing else frozenset(),
     )

@@ -6,8 +6,7 @@ from typing import TYPE_CHECKING, Any
 
 from sklearn.utils import estimator_html_repr
 
-from hornbeam.data.encode import encode_labelled
-from hornbeam.errors import InputError
+from hornbeam.estimators.reading import encode_held_out
 from hornbeam.export.dot import to_dot
 from hornbeam.export.svg import to_svg
 from hornbeam.model.model import Model
@@ -44,11 +43,7 @@ class DrawingMixin:
         from hornbeam.export.html import to_html
 
         model = replace(self.model_, sizes=size_table(self.model_))
-        if X is None and y is None and sample_weight is None:
-            return to_html(model)
-        if X is None or y is None:
-            raise InputError("Held-out figures need both X and y.")
-        return to_html(model, encode_labelled(model.schema, X, y, sample_weight, model.habits))
+        return to_html(model, encode_held_out(model, X, y, sample_weight))
 
     def _html_repr(self) -> str:
         """What scikit-learn hands to a notebook."""

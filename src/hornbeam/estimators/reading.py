@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from typing import TYPE_CHECKING, Any
 
+from hornbeam.data.dataset import Dataset
 from hornbeam.data.encode import encode_labelled
 from hornbeam.errors import InputError
 from hornbeam.export.python import to_python
@@ -10,6 +11,14 @@ from hornbeam.export.sql import to_sql
 from hornbeam.model.explain import Explanations, explain
 from hornbeam.model.model import Model
 from hornbeam.model.rules import Rules, rules
+
+
+def encode_held_out(model: Model, X: Any, y: Any, sample_weight: Any) -> Dataset | None:
+    if X is None and y is None and sample_weight is None:
+        return None
+    if X is None or y is None:
+        raise InputError("Held-out figures need both X and y.")
+    return encode_labelled(model.schema, X, y, sample_weight, model.habits)
 
 
 class ReadingMixin:
@@ -26,12 +35,7 @@ class ReadingMixin:
 
         `merge` joins neighbouring leaves that predict the same class.
         """
-        if X is None and y is None and sample_weight is None:
-            return rules(self.model_, merge=merge)
-        if X is None or y is None:
-            raise InputError("Held-out figures need both X and y.")
-        held_out = encode_labelled(self.model_.schema, X, y, sample_weight, self.model_.habits)
-        return rules(self.model_, held_out, merge=merge)
+        return rules(self.model_, encode_held_out(self.model_, X, y, sample_weight), merge=merge)
 
     def explain(self, rows: Any) -> Explanations:
         """Each row's path, each column's contribution, and the smallest change of class."""

@@ -7,10 +7,11 @@ from jinja2 import Environment, FileSystemLoader, StrictUndefined, Template
 
 from hornbeam.data.dataset import Dataset
 from hornbeam.export.picture.cards import WEIGHTED_NOTE
-from hornbeam.export.picture.words import counted, score_words
+from hornbeam.export.picture.words import score_words
 from hornbeam.export.report.content import gather
 from hornbeam.export.report.offer import MIN_ROWS
 from hornbeam.model.model import Model
+from hornbeam.phrases import counted
 from hornbeam.tree.wording import LEGEND
 
 _PAGE = Path(__file__).with_name("report") / "page"

@@ -12,6 +12,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam.data.habits import Tidying, tidying
+from hornbeam.data.values import EXACT_INTEGERS
 from hornbeam.errors import InputError
 from hornbeam.export.chains import Chain, to_chain
 from hornbeam.model.model import Model
@@ -105,7 +106,7 @@ def _element_type(column: Column) -> int:
     kind, categories = portable_column(column)
     if kind in (Kind.DATE, Kind.DATETIME):
         return TensorProto.INT64
-    if kind == Kind.CATEGORY or any(abs(number) >= 2**53 for number in categories):
+    if kind == Kind.CATEGORY or any(abs(number) >= EXACT_INTEGERS for number in categories):
         return TensorProto.STRING
     return TensorProto.DOUBLE
 

@@ -18,6 +18,7 @@ from hornbeam.export.chains import Chain, interval_comparison, to_chain
 from hornbeam.export.sql_dialects import ALIASES, DIALECTS, Dialect
 from hornbeam.model.model import Model
 from hornbeam.model.paths import unanimous
+from hornbeam.phrases import first_few
 from hornbeam.tree.conditions import Condition, Interval, Members
 from hornbeam.tree.schema import Column, Kind
 from hornbeam.tree.values import portable, portable_column
@@ -95,7 +96,7 @@ def _class_index(classes: tuple[Any, ...] | None, label: Any) -> int:
     for spellings in (classes, [str(known) for known in classes]):
         if label is not None and label in spellings:
             return spellings.index(label)
-    shown = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
+    shown = first_few(classes)
     raise InputError(f"label must be one of the classes ({shown}), not {label!r}.")
 
 

@@ -4,6 +4,7 @@ from numbers import Integral
 
 from hornbeam.errors import InputError
 from hornbeam.model.model import Model
+from hornbeam.phrases import counted
 from hornbeam.tree.conditions import edge_conditions
 from hornbeam.tree.wording import LEGEND, STAR, describe, describe_shares, printable
 
@@ -39,7 +40,7 @@ def to_text(model: Model, max_depth: int | None = None) -> str:
             stated_depth = f"[depth {depth}] " if depth > _MAX_INDENT else ""
             line = f"{indent}{'`' if is_last else '|'}-- {stated_depth}{words}"
         values = shown.value[node].tolist()
-        detail = f"{n_rows[node]:,} row{'' if n_rows[node] == 1 else 's'}"
+        detail = counted(n_rows[node], "row")
         if classes:
             detail += f"; {describe_shares(classes, values)}"
         # A depth limit keeps a prefix of the nodes, so both trees number them alike.

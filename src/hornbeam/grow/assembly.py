@@ -13,7 +13,7 @@ from hornbeam.grow.thresholds import thresholds_between
 from hornbeam.grow.workspace import Workspace
 from hornbeam.kernels import layout
 from hornbeam.kernels.compiling import Floats, Ints
-from hornbeam.kernels.finishing import find_heaviest_branches, total_classes
+from hornbeam.kernels.finishing import heaviest_branches, total_classes
 from hornbeam.kernels.layout import Records
 from hornbeam.threads import map_on_threads
 from hornbeam.tree.grafting import ranges
@@ -178,12 +178,6 @@ def _thresholds(splits: Fields, data: Dataset, midpoints: bool = False) -> Float
     thresholds = np.full(len(splits["column"]), np.nan)
     thresholds[cuts] = thresholds_between(data.schema, columns, low, high, midpoints)
     return thresholds
-
-
-def heaviest_branches(n_children: Ints, weight: Floats) -> Ints:
-    heaviest = np.empty(len(weight), np.int32)
-    find_heaviest_branches(n_children, weight, heaviest)
-    return heaviest
 
 
 def _undo_priors(shares: Floats, cost_matrix: Floats) -> Floats:

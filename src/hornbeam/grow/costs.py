@@ -11,6 +11,7 @@ from hornbeam.data.series import is_from
 from hornbeam.data.tables import open_table
 from hornbeam.data.values import Codebook
 from hornbeam.errors import InputError
+from hornbeam.phrases import first_few
 from hornbeam.tree.schema import Target
 
 
@@ -94,7 +95,7 @@ def _find_classes(labels: list[Any], classes: tuple[Any, ...], name: str) -> NDA
     codebook = Codebook(classes)
     codes = np.nan_to_num([codebook.code(label) for label in labels], nan=-1).astype(np.intp)
     if (codes < 0).any() and len(set(codes.tolist())) <= len(classes):
-        shown = ", ".join(map(repr, classes[:10])) + (", ..." if len(classes) > 10 else "")
+        shown = first_few(classes)
         raise InputError(
             f"{name} lists {labels[np.argmin(codes)]!r}, which is not among the classes: {shown}."
         )

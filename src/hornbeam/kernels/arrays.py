@@ -44,3 +44,13 @@ def count_present(entries: Entries) -> int:
     while n_present and entries[n_present - 1] & MISSING:
         n_present -= 1
     return n_present
+
+
+@inlined
+def gray_step(subset: int, count: int) -> tuple[int, int, int]:
+    """The next subset in Gray-code order, the group that moved, and 1 if it joined, else -1."""
+    group = 0
+    while not count >> group & 1:
+        group += 1
+    subset ^= 1 << group
+    return subset, group, 2 * (subset >> group & 1) - 1

@@ -2,6 +2,8 @@
 
 import math
 
+import numpy as np
+
 from hornbeam.kernels.compiling import Flags, Floats, Ints, Longs, kernel, step
 from hornbeam.kernels.layout import TIE
 
@@ -67,7 +69,7 @@ def total_classes(
 
 
 @kernel
-def find_heaviest_branches(n_children: Ints, weight: Floats, heaviest: Ints) -> None:
+def _find_heaviest_branches(n_children: Ints, weight: Floats, heaviest: Ints) -> None:
     first = 1
     for node in range(len(n_children)):
         best = 0
@@ -76,3 +78,9 @@ def find_heaviest_branches(n_children: Ints, weight: Floats, heaviest: Ints) -> 
                 best = branch
         heaviest[node] = best
         first += n_children[node]
+
+
+def heaviest_branches(n_children: Ints, weight: Floats) -> Ints:
+    heaviest = np.empty(len(weight), np.int32)
+    _find_heaviest_branches(n_children, weight, heaviest)
+    return heaviest

@@ -9,7 +9,7 @@ heaviest classes, and the best prefix is improved by moving single groups across
 
 import math
 
-from hornbeam.kernels.arrays import clear
+from hornbeam.kernels.arrays import clear, gray_step
 from hornbeam.kernels.compiling import Flags, Floats, inlined, step
 from hornbeam.kernels.criteria import n_log_n, score_of, side_score, term
 from hornbeam.kernels.layout import NO_GAIN, Groups, Record, Rules
@@ -133,11 +133,7 @@ def _best_of_all(groups: Groups, n_groups: int, rules: Rules, node: Record) -> f
     clear(groups.sides[_LEFT])
     n_rows, weight, subset, best, best_subset = 0, 0.0, 0, NO_GAIN, 0
     for count in range(1, 1 << (n_groups - 1)):
-        group = 0
-        while not count >> group & 1:
-            group += 1
-        subset ^= 1 << group
-        sign = 2 * (subset >> group & 1) - 1
+        subset, group, sign = gray_step(subset, count)
         gain, is_allowed, n_rows, weight = _move(groups, group, sign, rules, node, n_rows, weight)
         if is_allowed and gain > best + node.tolerance:
             best, best_subset = gain, subset

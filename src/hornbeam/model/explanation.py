@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from typing import Any
 
+from hornbeam.phrases import counted
 from hornbeam.tree.wording import LEGEND, STAR, percent, printable
 
 
@@ -57,7 +58,7 @@ class Explanation:
     change: Change | None  # None in regression, and if the tree predicts one class only
 
     def __repr__(self) -> str:
-        evidence = f"leaf {self.leaf}, {self.rows:,} training row{'s' * (self.rows != 1)}"
+        evidence = f"leaf {self.leaf}, {counted(self.rows, 'training row')}"
         if self.probability is None:
             answer, start, style = f"{self.prediction:.6g}", ".6g", "+z.6g"
         else:

@@ -14,6 +14,7 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
 from hornbeam.model.model import Model
 from hornbeam.model.paths import end_regions, join_neighbours, unanimous
+from hornbeam.phrases import counted
 from hornbeam.tree.conditions import Condition
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Schema
@@ -247,7 +248,7 @@ def _rule_text(schema: Schema, rule: Rule) -> str:
 def _figures_text(figures: Rule | HeldOut) -> str:
     if not figures.rows:
         return "no rows"
-    parts = [f"{figures.rows:,} row{'' if figures.rows == 1 else 's'} ({percent(figures.share)})"]
+    parts = [f"{counted(figures.rows, 'row')} ({percent(figures.share)})"]
     present = {label: share for label, share in figures.class_shares.items() if share > 0}
     if present:
         parts.append(describe_shares(list(map(printable, present)), list(present.values())))

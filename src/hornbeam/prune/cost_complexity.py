@@ -50,8 +50,7 @@ def pruning_path(tree: Tree, risks: Floats) -> tuple[Floats, Floats]:
     for start, end in zip(tree.level_starts[1:], tree.level_starts[2:], strict=False):
         span = slice(start, end)
         link[span] = np.where(is_link[span], link[span], link[tree.parent[span]])
-    saved = np.where(tree.is_leaf, 0.0, risks - sum_over_children(tree, risks))
-    saved_by_link = np.bincount(link, saved, tree.n_nodes)[is_link]
+    saved_by_link = np.bincount(link, tree.falls(risks), tree.n_nodes)[is_link]
     order = np.argsort(levels[is_link], kind="stable")
     totals = np.cumsum(np.concatenate(([risks[tree.is_leaf].sum()], saved_by_link[order])))
     return np.concatenate(([0.0], levels[is_link][order])), totals
@@ -70,7 +69,3 @@ def losses_by_alpha(tree: Tree, levels: Floats, losses: Floats, alphas: Floats) 
         for column in losses[ever].T
     ]
     return np.asarray(np.maximum(np.cumsum(changes, axis=1)[:, :-1], 0))
-
-
-def sum_over_children(tree: Tree, values: Floats) -> Floats:
-    return np.bincount(tree.parent[1:], values[1:], tree.n_nodes).astype(np.float64)

@@ -8,10 +8,10 @@ import numpy as np
 from hornbeam.data.dataset import Dataset
 from hornbeam.kernels import raising
 from hornbeam.kernels.compiling import Floats, Longs
-from hornbeam.kernels.finishing import find_heaviest_branches
-from hornbeam.kernels.pruning import mark_reduced_error
+from hornbeam.kernels.finishing import heaviest_branches
 from hornbeam.kernels.raising import CHILD, KEY, N_ROWS, OWNER, SAW_MISSING, TAKEN, TEST
 from hornbeam.prune.cost_complexity import node_risks
+from hornbeam.prune.reduced_error import cut_by_losses
 from hornbeam.tree.grafting import ranges
 from hornbeam.tree.nodes import LEAF, Tree
 from hornbeam.tree.shares import entropy, gini, predicted_labels
@@ -109,11 +109,8 @@ def known_routes(tree: Tree) -> Longs:
 
 def collapse(tree: Tree, costs: Floats) -> Tree:
     """Drops the subtrees that do no better than a leaf even on the training rows."""
-    risks, cut = node_risks(tree, costs), np.zeros(tree.n_nodes, np.bool_)
-    mark_reduced_error(
-        tree.parent, risks, risks * tree.is_leaf, False, True, np.zeros(tree.n_nodes), cut
-    )
-    return tree.pruned(cut)
+    risks = node_risks(tree, costs)
+    return tree.pruned(cut_by_losses(tree, risks, risks * tree.is_leaf))
 
 
 def blank_edits(tree: Tree, n_rows: int, n_routes: int, room: int) -> raising.Edits:
@@ -174,8 +171,7 @@ def rebuild(
     parent = np.repeat(np.arange(len(slots)), n_children)
     branch_of_slot = np.zeros(len(edits.links), np.int32)
     branch_of_slot[slots[1:]] = np.arange(1, len(slots)) - first_child[parent]
-    heaviest = np.empty(len(slots), np.int32)
-    find_heaviest_branches(n_children.astype(np.int32), total, heaviest)
+    heaviest = heaviest_branches(n_children.astype(np.int32), total)
     if not is_final:
         heaviest[splits] = branch_of_slot[(tree.first_child + tree.unseen_branch)[test[splits]]]
     learnt = splits & ((edits.links[test, SAW_MISSING] > 0) | (not is_final))

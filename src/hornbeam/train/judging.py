@@ -12,12 +12,11 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.data.routing import find_leaves
 from hornbeam.kernels.compiling import Floats, Longs
 from hornbeam.model.model import Score
+from hornbeam.model.sizes import regression_error_name
 from hornbeam.prune.losses import ERROR, ERROR_SQUARED, LOSS, Loss, node_losses
 from hornbeam.prune.reduced_error import cut_by_losses
 from hornbeam.train.tally import Tally, combine, tally_of
 from hornbeam.tree.nodes import Tree
-
-_REGRESSION_LOSSES = {"absolute_error": "absolute error", "poisson": "half Poisson deviance"}
 
 
 def choose_loss(
@@ -25,7 +24,7 @@ def choose_loss(
 ) -> Loss:
     """With `ranking`, a tree earns credit for its class shares and not only for its labels."""
     if is_regression:
-        return Loss(_REGRESSION_LOSSES.get(criterion or "", "squared error"))
+        return Loss(regression_error_name(criterion))
     if costs is not None:
         return Loss("cost", costs)
     return Loss(with_ranking=ranking)

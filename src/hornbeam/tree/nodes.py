@@ -63,6 +63,11 @@ class Tree:
     def n_leaves(self) -> int:
         return int(np.count_nonzero(self.is_leaf))
 
+    def falls(self, losses: NDArray[np.float64]) -> NDArray[np.float64]:
+        """How much less each node's children lose than it does; 0 at a leaf."""
+        below = np.bincount(self.parent[1:], losses[1:], self.n_nodes)
+        return np.where(self.is_leaf, 0.0, losses - below)
+
     @cached_property
     def used_columns(self) -> list[int]:
         """The columns that some node splits on, in order."""

@@ -21,6 +21,7 @@ from hornbeam.data.files.table import missing_cells
 from hornbeam.data.files.words import quoted
 from hornbeam.data.habits import FileHabits
 from hornbeam.data.series import Coded, Series
+from hornbeam.data.values import EXACT_INTEGERS
 from hornbeam.errors import InputError
 from hornbeam.outputs import PathLike
 from hornbeam.tree.schema import Schema
@@ -191,7 +192,7 @@ def _rows(series: Series, rows: NDArray[np.bool_]) -> Series:
 def are_quantities(values: NDArray[Any], n_rows: float) -> bool:
     """Whether a target with these distinct values is for regression."""
     mostly_distinct = len(values) > max(3, n_rows / 2)
-    has_fractions = bool((values % 1).any()) or np.abs(values).max() >= 2**53
+    has_fractions = bool((values % 1).any()) or np.abs(values).max() >= EXACT_INTEGERS
     return has_fractions or len(values) > MAX_INTEGER_CLASSES or mostly_distinct
 
 

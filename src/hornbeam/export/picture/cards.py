@@ -6,9 +6,10 @@ from functools import cache
 import numpy as np
 
 from hornbeam.export.picture import palette
-from hornbeam.export.picture.words import BranchWords, class_names, counted, number, score_words
+from hornbeam.export.picture.words import BranchWords, class_names, number, score_words
 from hornbeam.export.text import check_depth
 from hornbeam.model.model import Model
+from hornbeam.phrases import counted
 from hornbeam.tree.conditions import Condition, edge_conditions
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.wording import LEGEND, STAR, percent, printable

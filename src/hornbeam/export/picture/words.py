@@ -60,10 +60,6 @@ def class_names(target: Target) -> list[str]:
     ]
 
 
-def counted(count: int, one: str, many: str) -> str:
-    return f"{count:,} {one if count == 1 else many}"
-
-
 def number(value: float, digits: int = 4) -> str:
     """Rounded for a glance: so many significant digits, but all of those before the point."""
     if 10 ** (digits - 1) <= abs(value) < 1e15:

@@ -17,16 +17,13 @@ from hornbeam.export.picture.words import (
 )
 from hornbeam.export.report.offer import Offer, is_identifier, make_offer
 from hornbeam.export.report.tallies import Floats, Tally, sparse, tally_held_out
-from hornbeam.model.importances import falls
 from hornbeam.model.model import Model
 from hornbeam.model.paths import Region, narrowed
+from hornbeam.model.sizes import regression_error_name
 from hornbeam.tree.conditions import Interval, Members, branch_conditions
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Schema
 from hornbeam.tree.wording import describe, format_value, printable
-
-# Criteria whose impurity is not the variance, and the error that it is instead.
-_OTHER_ERRORS = {"absolute_error": "absolute error", "poisson": "half Poisson deviance"}
 
 Record = dict[str, Any]
 
@@ -37,7 +34,7 @@ def gather(model: Model, held_out: Dataset | None) -> Record:
     tally = None if held_out is None else tally_held_out(offer.whole, held_out)
     error_name = "misclassification"
     if schema.is_regression:
-        error_name = _OTHER_ERRORS.get(model.settings.get("criterion", ""), "squared error")
+        error_name = regression_error_name(model.settings.get("criterion"))
     nodes = {
         "column": tree.column.tolist(),
         "threshold": tree.threshold.tolist(),
@@ -46,7 +43,7 @@ def gather(model: Model, held_out: Dataset | None) -> Record:
         "unseenBranch": tree.unseen_branch.tolist(),
         "rows": tree.n_rows.tolist(),
         "weight": tree.weight.tolist(),
-        "gain": falls(tree, tree.impurity * tree.weight).tolist(),
+        "gain": tree.falls(tree.impurity * tree.weight).tolist(),
         "until": offer.plotted.searchsorted(offer.until[kept]).tolist(),
         "fitted": offer.fitted[kept].astype(int).tolist(),
         "rivals": _rivals(schema, tree),
@@ -167,7 +164,7 @@ def _sizes(offer: Offer, error_name: str, tally: Tally | None) -> Record | None:
         return None
 
     def by_size(losses: Floats, total: float) -> Floats:
-        saved = np.bincount(offer.until, falls(tree, losses), len(sizes.alpha) + 1)
+        saved = np.bincount(offer.until, tree.falls(losses), len(sizes.alpha) + 1)
         left = losses[0] - np.cumsum(saved[::-1])[::-1][1:]
         return np.asarray(np.maximum(left, 0) / total)
 

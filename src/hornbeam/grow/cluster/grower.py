@@ -10,7 +10,6 @@ import numpy as np
 from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
 from hornbeam.grow import recipe as recipes
-from hornbeam.grow.assembly import heaviest_branches
 from hornbeam.grow.best_first import take_best_first
 from hornbeam.grow.cluster import histograms
 from hornbeam.grow.cluster.fetching import settle_doubts
@@ -24,6 +23,7 @@ from hornbeam.grow.grower import Grower, Progress, Within
 from hornbeam.grow.settings import Settings
 from hornbeam.kernels.buckets import CODE_BITS, N_ROWS, SUMS, WEIGHT
 from hornbeam.kernels.compiling import Floats, Ints
+from hornbeam.kernels.finishing import heaviest_branches
 from hornbeam.kernels.layout import Rules
 from hornbeam.tree.grafting import grafted
 from hornbeam.tree.nodes import Tree

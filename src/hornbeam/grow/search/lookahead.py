@@ -19,6 +19,7 @@ from hornbeam.grow.search.plans import (
     Plan,
     beats,
     branches,
+    count_leaves,
     join,
     make_node,
     rework,
@@ -154,7 +155,7 @@ class Lookahead:
     def _solve_sides(self, solver: Solver, node: Node, plan: Plan) -> Found:
         pieces = [plan[:1], *branches(plan)]
         for index, is_left in ((1, True), (2, False)):
-            leaves = node.leaves - (len(pieces[3 - index]) + 1) // 2
+            leaves = node.leaves - count_leaves(pieces[3 - index])
             side = make_node(side_of(self.task, node.part, plan, is_left), 2, leaves)
             current = trim(self.task, side, pieces[index])
             pieces[index] = self._solve_shallow(solver, side, current).plan

@@ -7,7 +7,7 @@ later, for the one tree that wins.
 
 import math
 
-from hornbeam.kernels.arrays import count_present
+from hornbeam.kernels.arrays import count_present, gray_step
 from hornbeam.kernels.compiling import Floats, inlined, step, unsigned
 from hornbeam.kernels.layout import MISSING, NEW, SHIFT, Entries
 from hornbeam.kernels.search.lanes import Lanes, at_least, larger, load, smaller, store, where
@@ -197,11 +197,7 @@ def _scan_subsets(
     _clear(left, 0, n_sums)
     subset = 0
     for count in range(1, 1 << (n_groups - 1)):
-        group = 0
-        while not count >> group & 1:
-            group += 1
-        subset ^= 1 << group
-        sign = 2.0 * (subset >> group & 1) - 1.0
+        subset, group, sign = gray_step(subset, count)
         for row in range(n_sums):
             store(left, row, load(left, row) + sign * load(groups, group * n_sums + row))
         best, relaxed = _judge_left(task, tables, best, relaxed)

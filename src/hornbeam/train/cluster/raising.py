@@ -12,12 +12,12 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam.data.dataset import Dataset
-from hornbeam.grow.assembly import heaviest_branches
 from hornbeam.grow.cluster.subtrees import joined, most_local_rows, work_locally
 from hornbeam.grow.cluster.table import Marks, Part, Table
 from hornbeam.grow.cluster.tasks import grouped
 from hornbeam.kernels import raising
 from hornbeam.kernels.compiling import Flags, Floats, Longs
+from hornbeam.kernels.finishing import heaviest_branches
 from hornbeam.kernels.raising import CHILD, KEY, N_ROWS, OWNER, SAW_MISSING, TAKEN, TEST, Edits
 from hornbeam.prune import pessimistic
 from hornbeam.prune.pessimistic import Terms
