@@ -171,3 +171,9 @@ def test_an_added_column_does_not_hide_a_kept_one(hornbeam):
     fit(hornbeam, "prediction,y\n1,a\n2,A\n")
     header = hornbeam("predict m.json train.csv --keep prediction --proba").out.splitlines()[0]
     assert header == "prediction,prediction_2,probability_A,probability_a"
+
+
+def test_explain_names_its_added_columns_as_predict_does(hornbeam):
+    fit(hornbeam, "prediction,prediction_2,y\n1,3,a\n2,4,b\n")
+    header = hornbeam("explain m.json train.csv --keep all --csv").out.splitlines()[0]
+    assert header.startswith("prediction,prediction_2,y,row,leaf,rule,prediction_3,")

@@ -107,10 +107,12 @@ def _print_text(parts: Iterator[Part]) -> None:
 
 
 def _print_csv(parts: Iterator[Part]) -> None:
+    from hornbeam.data.files.writing import distinct_names
+
     for index, (numbers, kept, explanations) in enumerate(parts):
         table = explanations.to_columns()
         added = {"row": numbers} | table
-        names = [*kept, *(f"{name}_2" if name in kept else name for name in added)]
+        names = distinct_names(list(kept), list(added))
         lines = zip(*kept.values(), *added.values(), strict=True)
         print_csv(lines if index else [names, *lines])
 

@@ -33,7 +33,7 @@ class RowWriter:
     ) -> None:
         """`by_node` holds the added columns: numbers, booleans or text, one for each node."""
         self._source, self._form, self._sink = source, form, sink
-        self._names = _distinct([source.names[at] for at in kept], list(by_node))
+        self._names = distinct_names([source.names[at] for at in kept], list(by_node))
         self._added = {f"a{index}": column for index, column in enumerate(by_node.values())}
         self._kept = [f"c{at}" for at in kept]
         if form in ("csv", "tsv"):
@@ -110,7 +110,7 @@ def _as_cells(column: NDArray[Any]) -> NDArray[Any]:
     return np.array([as_inert(str(value)) for value in column.tolist()], object)
 
 
-def _distinct(kept: list[str], added: list[str]) -> list[str]:
+def distinct_names(kept: list[str], added: list[str]) -> list[str]:
     """An added column gives way to a kept one of the same name."""
     names, taken = list(kept), set(kept)
     for name in added:
