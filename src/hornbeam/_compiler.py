@@ -23,11 +23,13 @@ import numpy as np
 from numba.core import event
 from numba.extending import overload
 
+from hornbeam._linker import KernelCompiler, StepCompiler
 from hornbeam.garbage import collector_paused
 
 # Without Numba's runtime a kernel cannot allocate, but it compiles faster and its threads do not
 # fight over reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
+_KERNEL_OPTIONS = {**_OPTIONS, "nogil": True, "pipeline_class": KernelCompiler}
 _BLAS = "scipy.linalg.cython_blas"
 
 
@@ -42,13 +44,13 @@ class CompiledKernel:
         self._function = _copy(function)[0]
         self._stem: Path | None = None
         try:
-            self.dispatcher = numba.njit(cache=True, nogil=True, **_OPTIONS)(self._function)
+            self.dispatcher = numba.njit(cache=True, **_KERNEL_OPTIONS)(self._function)
             self._stem = Path(self.dispatcher.stats.cache_path, self._function.__qualname__)
         except RuntimeError:  # No folder for the cache is writable.
             self._pass_cache_by()
 
     def _pass_cache_by(self) -> None:
-        self.dispatcher, self._stem = numba.njit(nogil=True, **_OPTIONS)(self._function), None
+        self.dispatcher, self._stem = numba.njit(**_KERNEL_OPTIONS)(self._function), None
 
     @property
     def is_cached(self) -> bool:
@@ -201,9 +203,11 @@ def _copy(function: FunctionType) -> tuple[FunctionType, str]:
     cells = tuple(CellType(value) for value, _ in captured)
     copy = FunctionType(function.__code__, names, name, function.__defaults__, cells or None)
     copy.__qualname__ = name
+    if hasattr(function, "is_pasted"):
+        return numba.njit(inline="always")(copy), name
     # Numba's key also holds a pickle of what a kernel captured. As members of this module, steps
     # are pickled by name, which is the same in every process.
     if globals().setdefault(name, copy) is copy:
-        options = {**_OPTIONS, "forceinline": is_inlined}
+        options = {**_OPTIONS, "forceinline": is_inlined, "pipeline_class": StepCompiler}
         overload(copy, jit_options=options, strict=False)(lambda *types, **named: copy)
     return globals()[name], name

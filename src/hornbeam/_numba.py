@@ -39,6 +39,13 @@ def inlined(function: Function) -> Function:
     return function
 
 
+def viewing(function: Function) -> Function:
+    """Marks a short step that returns a view of an array. Numba allows that only if it pastes the
+    step into its caller."""
+    vars(function)["is_pasted"] = True
+    return inlined(function)
+
+
 def compiled_as(name: str) -> Callable[[Function], Function]:
     """Marks a step for which compiled code calls `name`, given as "module:attribute"."""
 

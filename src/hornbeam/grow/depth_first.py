@@ -2,7 +2,7 @@
 
 import math
 
-from hornbeam._numba import inlined, kernel
+from hornbeam._numba import inlined, kernel, unsigned
 from hornbeam.arrays import Floats
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.best_split import (
@@ -10,8 +10,9 @@ from hornbeam.splitter.best_split import (
     draw_columns,
     mark_constant_columns,
     score_columns,
+    search_buckets,
 )
-from hornbeam.splitter.histogram import fill_histograms
+from hornbeam.splitter.histogram import lay_out_fields, total_classes
 from hornbeam.splitter.layout import (
     N_COMPETITORS,
     Buffers,
@@ -23,8 +24,16 @@ from hornbeam.splitter.layout import (
     Sweep,
     Table,
 )
-from hornbeam.splitter.node_summary import may_split, summarise_classes, summarise_values
+from hornbeam.splitter.node_summary import (
+    count_classes,
+    is_mixed,
+    is_within_limits,
+    key_of,
+    measure_classes,
+    summarise_values,
+)
 from hornbeam.splitter.partition import apply_split, partition_columns
+from hornbeam.splitter.ranks import rank_entries, rank_values
 
 
 @kernel
@@ -38,26 +47,44 @@ def pop_node(
     buffers: Buffers,
 ) -> bool:
     """Summarises the node on top of the stack, and records it as a leaf. Says if it may split."""
-    node, used = state.summary[0], buffers.used[0]
+    node, used, keys = state.summary[0], buffers.used[0], state.histograms.keys
     used.stack -= 1
-    top, record = buffers.stack[used.stack], buffers.nodes[used.nodes]
+    top, record = buffers.stack[unsigned(used.stack)], buffers.nodes[unsigned(used.nodes)]
     used.nodes += 1
-    node.start, node.end, node.depth = top.start, top.end, top.depth
+    node.start, node.end, node.depth, node.level = top.start, top.end, top.depth, top.level
     node.lower, node.upper, node.column = top.lower, top.upper, -1
+    record.key, record.n_rows = key_of(node), node.end - node.start
+    node.is_small = record.n_rows <= table.small_rows
+    node.is_counted = not node.is_small and keys[unsigned(node.level)] == record.key
     if criterion.is_regression:
         summarise_values(criterion, rows, node)
     else:
-        summarise_classes(criterion, rows, params, node, state.totals)
-    record.key, record.n_rows = node.depth << 32 | node.start, node.end - node.start
+        if node.is_counted and not len(table.entries):
+            total_classes(table, state)
+        else:
+            count_classes(rows, params, node, state.totals)
+        measure_classes(criterion, state.totals, node)
     record.column = record.low_row = record.high_row = record.missing_branch = -1
     record.n_children, record.gain = 0, 0.0
     record.weight, record.impurity = node.weight, node.impurity
     record.value = min(max(node.centre, node.lower), node.upper)
-    if not may_split(rows, params, node.start, node.end, node.depth):
+    if not is_within_limits(params, record.n_rows, node.depth):
         return False
-    if len(table.example):
-        fill_histograms(criterion, table, rows, params, state)
-    mark_constant_columns(table, state)
+    if not (
+        is_mixed(rows, node.start, node.end) if criterion.is_regression else node.n_classes > 1
+    ):
+        return False
+    lay_out_fields(criterion, rows, state)
+    node.square_scale = 0.0
+    node.n_binned = table.lanes.ranked if node.is_small else table.lanes.binned
+    if not node.is_small:
+        keys[unsigned(node.level)] = -1
+        if table.lanes.exact < table.lanes.binned:
+            node.square_scale = 0.5 / (node.weight * node.impurity + 1e-300)
+    elif not top.is_ranked:
+        rank_values(table, rows, node, scratch)
+        rank_entries(table, node)
+    mark_constant_columns(table, params, state)
     if params.max_features < len(state.splits):
         draw_columns(record.key + params.first_position, params, state.splits, scratch.cursor)
     return True
@@ -90,20 +117,25 @@ def grow_nodes(
 ) -> None:
     """Grows at least one node, and goes on until it has passed over `budget` rows or a buffer is
     full. What is None is not compiled."""
-    node, n_columns = state.summary[0], len(table.columns)
+    node, n_lanes = state.summary[0], len(table.column_of)
     while True:
         if pop_node(criterion, table, rows, params, state, scratch, buffers):
-            first, end, enough, is_chosen = 0, n_columns, math.inf, False
+            first, end, enough, is_chosen = 0, n_lanes, math.inf, False
             while True:  # A loop, so that only one copy of the scans is compiled in.
                 score_columns(
                     criterion, first, end, enough,
                     table, rows, params, state, scratch, groups, sweep, blocks,
                 )  # fmt: skip
+                if not node.is_small and table.lanes.exact < table.lanes.binned:
+                    search_buckets(
+                        criterion, first, end, enough, table, rows, params, state, scratch
+                    )
                 if is_chosen or not choose_split(table.columns, params, state):
                     break
-                first, end, enough, is_chosen = node.column, node.column + 1, node.enough, True
+                first = int(table.columns[node.column].lane)
+                end, enough, is_chosen = first + 1, node.enough, True
         if node.column >= 0 and apply_split(table, rows, params, state, scratch, groups, buffers):
-            partition_columns(0, n_columns, table, rows, state, scratch)
+            partition_columns(criterion, 0, n_lanes, table, rows, state, scratch)
         budget -= node.end - node.start
         is_done = budget <= 0 or buffers.used[0].stack == 0
         if is_done or not _has_room(buffers, len(state.child_start)):

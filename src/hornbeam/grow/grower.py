@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
+from hornbeam.arrays import Flags, Floats, Ints, Records
 from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
 from hornbeam.grow import parameters
+from hornbeam.grow.algorithms import ALGORITHMS
 from hornbeam.grow.assembly import assemble
 from hornbeam.grow.best_first import grow_best_first
 from hornbeam.grow.schedule import grow_all
 from hornbeam.grow.workspace import Output, Workspace
 from hornbeam.settings import Settings
 from hornbeam.splitter import layout
-from hornbeam.splitter.binning import NO_BINS, Binning, bin_columns
+from hornbeam.splitter.binning import new_words, select_words
+from hornbeam.splitter.lanes import Rules, lay_out
 from hornbeam.splitter.layout import Entries, Parameters, Rows, Table
 from hornbeam.splitter.partition import select_rows
-from hornbeam.splitter.presort import sort_columns
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.nodes import Tree
 
@@ -69,16 +70,12 @@ class Grower:
             self.n_threads = min(self.n_threads, thread_count(settings.n_jobs))
         self._progress, self._subtree = progress, subtree
         self._seed = parameters.draw_seed(settings.random_state) if settings.max_features else 0
-        self._sorted: Entries | None = None
         self._n_sums = len(data.schema.target.classes or (0,))
         self._most_groups = self._count_groups()
         self._weight, self.weight_unit = self._splitting_weights()
         is_weighted = self._weight is not None
         self._term_table = _NO_FLOATS if is_weighted else self.criterion.term_table(data.n_rows)
-        self._binning = NO_BINS
-        if self.criterion.is_additive:
-            self._binning = bin_columns(data.cells, self._n_sums, self.n_threads)
-        self._sorted_columns = _assign_splitters(self.columns, self._binning)
+        self._table: Table | None = None
 
     def grow(self, rows: Flags | None = None) -> Tree:
         """The unpruned tree on the marked rows. It uses up the sort."""
@@ -94,7 +91,7 @@ class Grower:
                 report, is_last = self._reporter(index, len(listed)), index == len(listed) - 1
                 yield self._grow(rows, self.n_threads, report, in_place=is_last)
             return
-        self._sorted = self._entries()
+        self._table = self._prepared()
         stopped, caller = Event(), get_ident()
 
         def grow_one(index: int, _thread: int) -> Tree | None:
@@ -121,21 +118,23 @@ class Grower:
 
         `in_place` lets go of the sort, which a later call would have to repeat.
         """
-        data, weight, entries = self.data, self._weight, self._entries()
+        data, weight, table = self.data, self._weight, self._prepared()
+        self._table = None if in_place else table
         competitor_depth = parameters.COMPETITOR_DEPTH if mask is None else 0
         if weight is not None and not weight.all():
             mask = weight > 0 if mask is None else mask & (weight > 0)
         by_median = not self.criterion.is_additive
         if mask is None and not by_median:
             origin = np.arange(data.n_rows, dtype=np.int32)
-            entries, self._sorted = (entries, None) if in_place else (entries.copy(), entries)
+            entries, words = (a if in_place else a.copy() for a in (table.entries, table.words))
         else:
             marked = np.arange(data.n_rows) if mask is None else np.flatnonzero(mask)
             origin = marked.astype(np.int32)
             if by_median:
                 origin = origin[np.argsort(data.target[origin], kind="stable")]
-            self._sorted = None if in_place else entries
-            entries = _select(entries, origin, n_threads)
+            entries = _select(table.entries, origin, n_threads)
+            words = new_words(len(table.words), len(origin))
+            select_words(table.words, origin, words)
         n_rows, is_regression = len(origin), data.schema.is_regression
         target = np.require(data.target, np.float64 if is_regression else np.int32, ["C", "W"])
         rows = Rows(
@@ -147,7 +146,7 @@ class Grower:
             amount=np.empty(n_rows if is_regression else 0),
             weight=_NO_FLOATS if weight is None else np.empty(n_rows),
             branch=np.empty(n_rows, np.int32),
-            destination=np.empty(n_rows if len(entries) else 0, np.uint32),
+            destination=np.empty(n_rows, np.uint32),
             term_table=self._term_table,
         )
         total_weight = None if weight is None else float(weight[origin].sum())
@@ -155,9 +154,9 @@ class Grower:
             data.schema, self.settings, n_rows, total_weight, self._seed, competitor_depth
         )
         has_directions = self.settings.monotonic_cst is not None
-        table = Table(self.columns, entries, self._binning.bins, self._binning.example)
+        table = table._replace(entries=entries, words=words, bins=words.view(np.uint8))
         space = Workspace(
-            self.criterion, table, self._binning.ends, rows, params,
+            self.criterion, table, rows, params,
             self._n_sums, self._most_groups, has_directions, Output([], [], []),
         )  # fmt: skip
         if subtree := self._subtree:
@@ -182,16 +181,20 @@ class Grower:
             refused = grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
         if self.data.cells.size > _CELLS_PER_THREAD:  # Makes room for the tree.
             spent = space.rows._replace(amount=_NO_FLOATS, weight=_NO_FLOATS, branch=_NO_LABELS)
-            table = space.table._replace(entries=space.table.entries[:0].copy())
+            table = space.table._replace(entries=None, words=None, bins=None)
             space = replace(space, table=table, rows=spent)
         return self.finish(space, refused, n_threads)
 
-    def _entries(self) -> Entries:
-        if self._sorted is not None:
-            return self._sorted
+    def _prepared(self) -> Table:
+        if self._table is not None:
+            return self._table
         if self._progress:
             self._progress("Sorting", 0.0)
-        return sort_columns(self.data.cells, self.n_threads, self._sorted_columns)
+        criterion, settings = self.criterion, self.settings
+        is_quick = self._weight is None and (criterion.is_quadratic or len(self._term_table) > 0)
+        in_vectors = is_quick and ALGORITHMS[settings.algorithm].choice != "gain_ratio"
+        rules = Rules(self._n_sums, criterion.is_additive, in_vectors, not settings.max_features)
+        return lay_out(self.data, self.columns, rules, self.n_threads)
 
     def _reporter(self, index: int, n_trees: int) -> Callable[[float], None]:
         progress, caller = self._progress, get_ident()
@@ -224,16 +227,6 @@ class Grower:
             return None, 1.0
         unit = self._subtree.weight_unit if self._subtree else parameters.weight_unit(weight.max())
         return np.asarray(weight / unit, np.float64), unit
-
-
-def _assign_splitters(columns: Records, binning: Binning) -> Longs:
-    """Tells each column where its cells are, and returns those that must be sorted."""
-    columns["has_bins"][binning.columns] = True
-    columns["missing_bin"][binning.columns] = binning.missing_bin
-    others = np.flatnonzero(~(columns["has_bins"] | columns["is_excluded"]))
-    for own in (binning.columns, others):
-        columns["index"][own] = np.arange(len(own))
-    return others
 
 
 def _select(entries: Entries, origin: Ints, n_threads: int) -> Entries:

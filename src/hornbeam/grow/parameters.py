@@ -38,7 +38,7 @@ def column_plans(schema: Schema, settings: Settings, n_rows: int, guard_levels: 
         if column.kind is Kind.CATEGORY or (by_value and column.kind is Kind.BOOLEAN):
             guard = guard_for(column, n_rows, by_value) if guard_levels else Guard()
             method = layout.BY_VALUE if by_value else layout.BY_SUBSET
-            plans[index] = (method, 0, *guard, settings.rows_per_unit, False, False, 0, 0)
+            plans[index] = (method, 0, *guard, settings.rows_per_unit, False, 0)
     plans["is_excluded"] = [
         c.is_empty or (guard_levels and c.is_identifier) for c in schema.columns
     ]

@@ -6,13 +6,14 @@ subtrees, which stay in its cache, and gives some away whenever another has run 
 """
 
 from collections.abc import Callable
+from itertools import pairwise
 from threading import Condition
 
 import numpy as np
 
 from hornbeam.arrays import Records
 from hornbeam.grow.workspace import Worker, Workspace, root_of
-from hornbeam.splitter.layout import OPEN, State
+from hornbeam.splitter.layout import BLOCK, OPEN, State
 from hornbeam.threads import map_on_threads
 
 # In cells: the least that repays waking threads, and the most that keeps Ctrl-C waiting briefly.
@@ -33,14 +34,18 @@ def _work_in(nodes: Records) -> float:
 def grow_node(workers: list[Worker], node: Records) -> Records:
     """Splits one node, if it can be split, and returns its children."""
     leader, table = workers[0], workers[0].space.table
-    n_columns, n_cells = len(table.columns), int(_sizes(node)[0]) * len(table.entries)
+    n_lanes, n_rows = len(table.column_of), int(_sizes(node)[0])
+    n_cells = n_rows * (len(table.entries) + table.lanes.binned // 4)
     leader.push(node)
-    if n_cells < (_WORTH_SHARING if len(workers) > 1 else _LONGEST_CALL):
+    if n_rows <= table.small_rows or n_cells < (
+        _WORTH_SHARING if len(workers) > 1 else _LONGEST_CALL
+    ):
         leader.grow()
         return leader.pop_all()
-    n_shares = min(n_columns, max(2 * len(workers), n_cells // _LONGEST_CALL))
-    ends = [n_columns * share // n_shares for share in range(n_shares + 1)]
-    shares = [range(ends[share], ends[share + 1]) for share in range(n_shares)]
+    n_shares = max(2 * len(workers), n_cells // _LONGEST_CALL)
+    ends = (n_lanes * share // n_shares for share in range(n_shares))
+    whole = {end - end % BLOCK * (end < table.lanes.binned) for end in ends}
+    shares = [range(*pair) for pair in pairwise(sorted({*whole, n_lanes}))]
 
     def on_all(task: Callable[[Worker, State, range], None]) -> None:
         map_on_threads(
@@ -49,6 +54,7 @@ def grow_node(workers: list[Worker], node: Records) -> Records:
 
     if leader.pop_node():
         on_all(Worker.score_columns)
+        on_all(Worker.search_buckets)
         if leader.choose_split() and leader.apply_split():
             on_all(Worker.partition_columns)
     return leader.pop_all()
@@ -110,7 +116,6 @@ def _share_subtrees(
             left_over.append(waiting)
             return
         kept, *given = _balance(waiting, 1 + len(workers) - n_busy)
-        worker.forget_histograms()
         worker.push(kept)
         unclaimed.extend(given)
         changed.notify_all()
@@ -125,7 +130,6 @@ def _share_subtrees(
                         changed.wait()
                     if not unclaimed or has_failed:
                         return
-                    worker.forget_histograms()
                     worker.push(unclaimed.pop())
                     work_left[index] = _work_in(worker.waiting)
                     n_busy += 1

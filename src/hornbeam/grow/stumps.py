@@ -54,9 +54,14 @@ def column_gains(
         worker = Worker(prepared[1])
         worker.push(root_of(worker.space))
         if worker.pop_node():
-            for column in range(n_columns):  # One at a time, so that none is given up as a loser.
-                worker.score_columns(worker.state, range(column, column + 1))
-            gains = worker.state.splits["gain"] / worker.state.summary["weight"][0]
+            gains, found = np.full(n_columns, NO_GAIN), worker.state.splits["gain"]
+            # One at a time and alone, so that none is given up as a loser.
+            for lane, column in enumerate(worker.space.table.column_of):
+                worker.score_columns(worker.state, range(lane, lane + 1))
+                worker.search_buckets(worker.state, range(lane, lane + 1))
+                gains[column], found[column] = found[column], NO_GAIN
+            found[:] = gains
+            gains /= worker.state.summary["weight"][0]
             worker.choose_split()
             return gains, int(worker.state.summary["column"][0])
     return np.full(n_columns, NO_GAIN), -1
@@ -173,6 +178,6 @@ def impose_split(worker: Worker, column: int, cells: Floats, is_right: Flags) ->
         record["low_row"], record["high_row"] = rows[low], rows[high]
     order = np.argsort(is_right, kind="stable").astype(np.int32)
     rows[:] = rows[order]
-    middle, below = end - int(is_right.sum()), (depth + 1, -math.inf, math.inf)
+    middle, below = end - int(is_right.sum()), (depth + 1, -math.inf, math.inf, 0, True)
     worker.push(np.array([(middle, end, *below), (start, middle, *below)], OPEN))
     return order

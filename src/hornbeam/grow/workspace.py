@@ -6,13 +6,15 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.arrays import Floats, Ints, Records
+from hornbeam.arrays import Floats, Records
 from hornbeam.criteria import Criterion
 from hornbeam.grow.depth_first import grow_nodes, pop_node
 from hornbeam.splitter import layout
-from hornbeam.splitter.best_split import choose_split, score_columns
-from hornbeam.splitter.histogram import SUMS
+from hornbeam.splitter.best_split import choose_split, score_columns, search_buckets
 from hornbeam.splitter.layout import (
+    BLOCK,
+    HALF,
+    MOST_BINS,
     Buffers,
     Groups,
     Histograms,
@@ -42,7 +44,6 @@ class Output(NamedTuple):
 class Workspace:
     criterion: Criterion
     table: Table
-    bin_ends: Ints  # see Binning
     rows: Rows
     params: Parameters
     n_sums: int  # the classes, or 1 in regression
@@ -58,7 +59,7 @@ class Workspace:
 
 
 def root_of(space: Workspace) -> Records:
-    return np.array([(0, len(space.rows.origin), *space.root)], layout.OPEN)
+    return np.array([(0, len(space.rows.origin), *space.root, 0, False)], layout.OPEN)
 
 
 def make_groups(most_groups: int, n_sums: int) -> Groups:
@@ -75,20 +76,21 @@ def make_groups(most_groups: int, n_sums: int) -> Groups:
     )
 
 
+def _bin_size(space: Workspace) -> int:
+    return BLOCK * (max(space.n_sums, 2) + space.params.is_weighted)
+
+
 def _make_histograms(space: Workspace) -> Histograms:
-    n_rows, n_bins = len(space.rows.origin), len(space.table.example)
-    n_levels = n_rows.bit_length() + 1
-    histograms = Histograms(
-        span=np.empty((n_levels, 2), np.int64),
-        sums=np.empty((n_levels, SUMS + space.n_sums, n_bins)),
-        held=np.empty((n_levels, n_bins + 1), np.uint16),
-        ends=np.zeros((n_levels, len(space.bin_ends)), np.int32),
-        live=np.empty(len(space.bin_ends), np.int32),
-        fields=np.empty(SUMS + space.n_sums, np.int32),
+    is_exact = not (space.criterion.is_regression or space.params.is_weighted)
+    n_levels = (
+        len(space.rows.origin).bit_length() + 1 if is_exact and space.table.lanes.binned else 1
     )
-    histograms.span[0], histograms.ends[0] = (0, n_rows), space.bin_ends
-    histograms.held[0] = np.arange(n_bins + 1)
-    return histograms
+    return Histograms(
+        keys=np.full(n_levels, -1),
+        sums=np.empty((n_levels, space.table.first_bin[-1] * _bin_size(space))),
+        labels=np.zeros(space.n_sums, np.int32),
+        place=np.empty(space.n_sums, np.int32),
+    )
 
 
 class Worker:
@@ -96,7 +98,9 @@ class Worker:
 
     def __init__(self, space: Workspace) -> None:
         self.space = space
-        params, (n_rows, n_columns), n_bins = space.params, space.shape, len(space.table.example)
+        params, (n_rows, n_columns), table = space.params, space.shape, space.table
+        n_sorted = n_rows if table.lanes.exact < table.lanes.binned else 0
+        n_bins = MOST_BINS + 1 if table.lanes.ranked else 0
         self._spare = max(layout.N_COMPETITORS, space.most_groups + 1)
         length = min(2 * n_rows, _BUFFER_LENGTH) + self._spare
         self.state = State(
@@ -106,6 +110,9 @@ class Worker:
             child_start=np.empty(self._spare, np.int32),
             histograms=_make_histograms(space),
         )
+        splits = self.state.splits
+        splits["gain"], splits["n_branches"] = layout.NO_GAIN, 2
+        splits["is_constant"] = table.columns["is_excluded"]
         self.scratch = Scratch(
             spill=np.empty(n_rows, np.uint32),
             odd_counts=np.empty(space.n_sums, np.int32),
@@ -114,9 +121,18 @@ class Worker:
             stretches=np.empty((2, 3 * math.isqrt(n_rows) + 8)),
             cursor=np.empty(max(self._spare, n_columns), np.int32),
             last_run=np.empty(self._spare, np.int32),
-            sides=np.empty((6, n_bins)),
-            turned=np.empty(n_bins, np.uint16),
-            branch_of_bin=np.empty(n_bins, np.int32),
+            spilt_words=np.empty(n_rows if table.lanes.ranked else 0, np.int64),
+            histogram=np.empty(n_bins * _bin_size(space)),
+            running=np.empty((HALF + 2) * space.n_sums),
+            found=np.empty(4 * HALF),
+            flags=np.zeros((2, n_bins), np.uint8),
+            bin_rows=np.empty(HALF * n_bins),
+            listed=np.empty((2, n_sorted + 1), np.int32),
+            values=np.empty((2, n_sorted + n_bins)),
+            order=np.empty((3, n_sorted + 1), np.int32),
+            ranks=np.empty(n_bins, np.int64),
+            bins=np.empty(BLOCK * n_bins, np.uint8),
+            by_bin=np.empty((2, n_bins), np.int32),
         )
         self.buffers = Buffers(
             stack=np.empty(64 + 2 * self._spare, layout.OPEN),
@@ -126,14 +142,15 @@ class Worker:
             used=np.zeros(1, layout.USED),
         )
         self._used = self.buffers.used.view(np.int64)
-        self.groups = make_groups(space.most_groups, space.n_sums)
+        self.groups = make_groups(max(space.most_groups, n_bins + 1), space.n_sums)
         self.sweep: Sweep | None = None
         self.blocks: Floats | None = None
         by_median = not space.criterion.is_additive
         if params.is_weighted or space.has_directions or not space.criterion.is_quadratic:
             is_plain = not (params.is_weighted or space.has_directions) and space.n_sums == 2
             if not len(space.table.entries) or (is_plain and len(space.rows.term_table)):
-                n_rows = 0  # No scan will use it.
+                n_rows = 0  # No scan of entries will use it.
+            n_rows = max(n_rows, n_bins)
             self.sweep = Sweep(
                 score=np.empty((2, n_rows)),
                 weight=np.empty((2, n_rows if params.min_leaf_weight or by_median else 0)),
@@ -187,20 +204,30 @@ class Worker:
             self.state, self.scratch, self.buffers,
         )  # fmt: skip
 
-    def score_columns(self, state: State, columns: range, enough: float = math.inf) -> None:
+    def score_columns(self, state: State, lanes: range, enough: float = math.inf) -> None:
         """`state` may be another worker's, to help with its node."""
         space = self.space
         score_columns(
-            space.criterion, columns.start, columns.stop, enough, space.table,
+            space.criterion, lanes.start, lanes.stop, enough, space.table,
             space.rows, space.params, state, self.scratch, self.groups, self.sweep, self.blocks,
         )  # fmt: skip
+
+    def search_buckets(self, state: State, lanes: range, enough: float = math.inf) -> None:
+        space, table = self.space, self.space.table
+        if table.lanes.exact < table.lanes.binned and not state.summary["is_small"][0]:
+            search_buckets(
+                space.criterion, lanes.start, lanes.stop, enough,
+                table, space.rows, space.params, state, self.scratch,
+            )  # fmt: skip
 
     def choose_split(self) -> bool:
         """Returns whether there is a split to apply."""
         is_unsettled = choose_split(self.space.table.columns, self.space.params, self.state)
         column, enough = self.state.summary[["column", "enough"]].item()
         if is_unsettled:
-            self.score_columns(self.state, range(column, column + 1), enough)
+            lane = int(self.space.table.columns["lane"][column])
+            self.score_columns(self.state, range(lane, lane + 1), enough)
+            self.search_buckets(self.state, range(lane, lane + 1), enough)
         return bool(column >= 0)
 
     def apply_split(self) -> bool:
@@ -210,13 +237,11 @@ class Worker:
             self.state, self.scratch, self.groups, self.buffers,
         )  # fmt: skip
 
-    def partition_columns(self, state: State, columns: range) -> None:
-        table, rows = self.space.table, self.space.rows
-        partition_columns(columns.start, columns.stop, table, rows, state, self.scratch)
-
-    def forget_histograms(self) -> None:
-        """For when other threads may move the rows that they were summed from."""
-        self.state.summary["level"] = 0
+    def partition_columns(self, state: State, lanes: range) -> None:
+        space = self.space
+        partition_columns(
+            space.criterion, lanes.start, lanes.stop, space.table, space.rows, state, self.scratch
+        )
 
     def flush(self) -> None:
         """Moves this worker's records to the workspace's output."""

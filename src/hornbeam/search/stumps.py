@@ -8,6 +8,7 @@ later, for the one tree that wins.
 import math
 
 from hornbeam._numba import inlined, step, unsigned
+from hornbeam._vectors import at_least, filled, larger, smaller, where
 from hornbeam.arrays import Floats
 from hornbeam.search.layout import (
     AMOUNTS,
@@ -21,7 +22,7 @@ from hornbeam.search.layout import (
     Tables,
     Task,
 )
-from hornbeam.search.vectors import Lanes, at_least, larger, load, smaller, store, where
+from hornbeam.search.vectors import N_LANES, Lanes, load, store
 from hornbeam.splitter.entries import count_present, gray_step
 from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Entries
 
@@ -32,7 +33,7 @@ _ALL = 0xFFFFFFFF
 
 @inlined
 def _spread(number: float) -> Lanes:
-    return where(_ALL, number, number)
+    return filled(number, N_LANES)
 
 
 @inlined
@@ -43,7 +44,7 @@ def _plus(sums: Lanes, lanes: int, amount: float) -> Lanes:
 @inlined
 def _clear(table: Floats, first: int, end: int) -> None:
     for row in range(first, end):
-        store(table, row, 0.0)
+        store(table, row, _spread(0.0))
 
 
 @inlined

@@ -1,25 +1,31 @@
 """Finds the best split of a node. Nothing here moves a row: `partition.py` applies the split.
 
-`score_columns` fills in each column's best split, and `choose_split` picks among them.
+`score_columns` fills in each column's best split, `search_buckets` looks inside the buckets that
+could hold a better one, and `choose_split` picks among them.
 """
 
 import numpy as np
 
 from hornbeam._numba import inlined, kernel, step, unsigned
+from hornbeam._vectors import part
 from hornbeam.arrays import Floats, Ints, Record, Records
 from hornbeam.criteria import Criterion
 from hornbeam.hashing import scramble
+from hornbeam.splitter.buckets import best_cut_of_buckets, flag_buckets
 from hornbeam.splitter.categorical import best_subset_of_medians, score_groups
-from hornbeam.splitter.entries import varies
-from hornbeam.splitter.histogram import best_cut_of_bins, group_bins, rate_cut_of_bins
+from hornbeam.splitter.entries import clear, varies
+from hornbeam.splitter.group_scan import best_cut_of_groups, rate_cut_of_groups
+from hornbeam.splitter.histogram import add_rows, block_bins, group_bins, stored_histogram
 from hornbeam.splitter.layout import (
     BEST_GAIN_RATIO,
-    BY_SUBSET,
+    BLOCK,
     BY_THRESHOLD,
+    HALF,
     MOST_GAIN,
     MOST_GAIN_THEN_VALUES,
     NO_GAIN,
     TIE,
+    Entries,
     Groups,
     Parameters,
     Rows,
@@ -28,6 +34,7 @@ from hornbeam.splitter.layout import (
     Sweep,
     Table,
 )
+from hornbeam.splitter.ranks import shorten_bins
 from hornbeam.splitter.sorted import (
     best_cut_of_entries,
     floor_under,
@@ -35,93 +42,181 @@ from hornbeam.splitter.sorted import (
     least_side,
     rate_cut_of_entries,
 )
+from hornbeam.splitter.vector_scan import best_cuts_of_half
 
 
 @inlined
-def mark_constant_columns(table: Table, state: State) -> None:
+def mark_constant_columns(table: Table, params: Parameters, state: State) -> None:
+    """Of those with bins, only a draw of columns needs to know."""
     node = state.summary[0]
-    ends = state.histograms.ends[unsigned(node.level)]
-    for index in range(len(table.columns)):
-        column, split = table.columns[index], state.splits[index]
-        if column.is_excluded:
-            split.is_constant = True
-        elif column.has_bins:
-            split.first_held, split.end_held = (
-                ends[unsigned(column.index)],
-                ends[unsigned(column.index + 1)],
+    for lane in range(node.n_binned, len(table.column_of)):
+        entries = part(table.entries[unsigned(lane - table.lanes.binned)], node.start, node.end)
+        state.splits[unsigned(table.column_of[unsigned(lane)])].is_constant = not varies(entries)
+    for lane in range(node.n_binned if params.max_features < len(state.splits) else 0):
+        bins, i = block_bins(lane // BLOCK, node.start, node.end, table), lane % BLOCK
+        while i < len(bins) and bins[i] == bins[lane % BLOCK]:
+            i += BLOCK
+        state.splits[table.column_of[lane]].is_constant = i >= len(bins)
+
+
+@inlined
+def _count_block(
+    criterion: Criterion, block: int, table: Table, rows: Rows, state: State, scratch: Scratch
+) -> tuple[Floats, tuple[int, int]]:
+    """The node's histogram of a block, and the highest bin in each of its halves."""
+    node = state.summary[0]
+    if node.is_small:
+        heights = shorten_bins(block, table, node, scratch)
+        histogram = part(scratch.histogram, 0, (max(heights[0], heights[1]) + 1) * node.bin_size)
+    else:
+        heights = int(table.heights[2 * block]), int(table.heights[2 * block + 1])
+        histogram = stored_histogram(block, node.level, table, state)
+    if not node.is_counted:
+        clear(histogram)
+        add_rows(criterion, block, node.start, node.end, 1.0, table, rows, state, histogram)
+    return histogram, heights
+
+
+Leaders = tuple[float, float, float, float]  # the best gains so far
+
+
+@inlined
+def _with_gain(leaders: Leaders, gain: float) -> Leaders:
+    first, second, third, fourth = leaders
+    fourth, third = max(fourth, min(third, gain)), max(third, min(second, gain))
+    return max(first, gain), max(second, min(first, gain)), third, fourth
+
+
+@inlined
+def _floor(leaders: Leaders, params: Parameters, node: Record) -> float:
+    """A gain below this makes neither the split nor a competitor."""
+    gain = leaders[3] if node.depth < params.competitor_depth else leaders[0]
+    return floor_under(max(gain, 0.0), node)
+
+
+@inlined
+def _best_cut(
+    criterion: Criterion, entries: Entries, enough: float, floor: float, least: int,
+    direction: int, split: Record, rows: Rows, params: Parameters, state: State,
+    scratch: Scratch, groups: Groups, sweep: Sweep | None, blocks: Floats | None,
+) -> None:  # fmt: skip
+    """Among a column's entries or, if it has none, among its groups."""
+    node, by_ratio = state.summary[0], params.choice == BEST_GAIN_RATIO
+    cap, uncapped = enough, NO_GAIN
+    while True:
+        if len(entries):
+            best_cut_of_entries(
+                criterion, entries, cap, floor, least, direction,
+                split, rows, params, state, scratch, sweep, blocks,
+            )  # fmt: skip
+        elif sweep is not None:
+            best_cut_of_groups(
+                criterion, cap, floor, least, direction, split, rows, params, state, groups, sweep
             )
-            split.is_constant = split.first_held == split.end_held
+        # A gain ratio depends on the threshold, so ties must be settled before it is known.
+        is_tied = by_ratio and split.earlier >= split.gain - node.tolerance > NO_GAIN
+        if cap < np.inf or not is_tied:
+            break
+        cap, uncapped, split.gain = split.gain - node.tolerance, split.gain, NO_GAIN
+    split.gain = max(split.gain, uncapped)
+    if sweep is not None and by_ratio and split.gain > NO_GAIN:
+        if len(entries):
+            rate_cut_of_entries(entries, rows, least, node, split)
         else:
-            split.is_constant = not varies(
-                table.entries[unsigned(column.index), node.start : node.end]
-            )
+            rate_cut_of_groups(least, node, split, groups)
 
 
 @kernel
 def score_columns(
-    criterion: Criterion, first_column: int, end_column: int, enough: float,
+    criterion: Criterion, first_lane: int, end_lane: int, enough: float,
     table: Table, rows: Rows, params: Parameters, state: State, scratch: Scratch,
     groups: Groups, sweep: Sweep | None, blocks: Floats | None,
 ) -> None:  # fmt: skip
     """Fills `state.splits`. A column that is sure to lose may be left with no gain."""
-    node, by_ratio = state.summary[0], params.choice == BEST_GAIN_RATIO
-    has_competitors = node.depth < params.competitor_depth
-    first = second = third = fourth = NO_GAIN  # The best gains so far.
-    span = slice(node.start, node.end)
-    perfect = node.weight * node.impurity - node.tolerance / 1024
-    floor, least = floor_under(0.0, node), least_side(params, node, len(state.totals))
-    for index in range(first_column, end_column):
-        column, split = table.columns[index], state.splits[index]
-        split.gain, split.n_branches = NO_GAIN, 2
-        if split.is_constant or split.skip or floor + 2 * node.tolerance >= perfect > 0:
+    node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
+    least, histogram, heights = (
+        least_side(params, node, len(state.totals)),
+        scratch.histogram,
+        (0, 0),
+    )
+    perfect, last_perfect = node.weight * node.impurity - node.tolerance / 1024, 0
+    lane, n_led = first_lane, first_lane
+    first_grouped, end_grouped = table.lanes.in_vectors, table.lanes.exact
+    if enough < np.inf and table.columns[table.column_of[lane]].method != BY_THRESHOLD:
+        first_grouped = 0  # A pair of categories has won, and its groups are wanted.
+    while lane < end_lane:
+        if lane < node.n_binned and (lane == first_lane or lane % BLOCK == 0):
+            histogram, heights = _count_block(criterion, lane // BLOCK, table, rows, state, scratch)
+        height = heights[1] if lane & HALF else heights[0]
+        if lane < node.n_binned and not first_grouped <= lane < end_grouped:
+            end = min((lane | HALF - 1) + 1, end_lane, node.n_binned)
+            end = min(end, first_grouped) if lane < first_grouped < end_grouped else end
+            best_cuts_of_half(
+                criterion, histogram, height, lane, end, enough, least, table, rows, state, scratch
+            )
+            lane = end
             continue
-        # Only one of these two is read.
-        bins = state.histograms.held[unsigned(node.level), split.first_held : split.end_held]
-        entries = scratch.spill if column.has_bins else table.entries[unsigned(column.index), span]
-        # Two categories can only be parted as a cut would part them, and a cut is quicker to score.
-        is_pair = column.has_bins and len(bins) == 2 and column.method == BY_SUBSET
-        if column.method == BY_THRESHOLD or (is_pair and enough == np.inf and not column.chance):
-            cap, uncapped = enough, NO_GAIN
-            while True:
-                if column.has_bins:
-                    best_cut_of_bins(
-                        criterion, bins, column.missing_bin, cap, floor, least, column.direction,
-                        split, table, rows, params, state, scratch,
-                    )  # fmt: skip
-                else:
-                    best_cut_of_entries(
-                        criterion, entries, cap, floor, least, column.direction,
-                        split, rows, params, state, scratch, sweep, blocks,
-                    )  # fmt: skip
-                # A gain ratio depends on the threshold, so ties must be settled before it is known.
-                is_tied = by_ratio and split.earlier >= split.gain - node.tolerance > NO_GAIN
-                if cap < np.inf or not is_tied:
-                    break
-                cap, uncapped, split.gain = split.gain - node.tolerance, split.gain, NO_GAIN
-            split.gain = max(split.gain, uncapped)
-            if sweep is not None and by_ratio and split.gain > NO_GAIN:
-                if column.has_bins:
-                    rate_cut_of_bins(bins, least, split, state)
-                else:
-                    rate_cut_of_entries(entries, rows, least, node, split)
+        while n_led < lane and params.choice == MOST_GAIN:
+            index = table.column_of[unsigned(n_led)]
+            leaders, n_led = _with_gain(leaders, state.splits[unsigned(index)].gain), n_led + 1
+            last_perfect = max(
+                last_perfect, index * (state.splits[unsigned(index)].gain >= perfect)
+            )
+        index, floor = table.column_of[unsigned(lane)], _floor(leaders, params, node)
+        column, split = table.columns[unsigned(index)], state.splits[unsigned(index)]
+        split.gain, split.n_branches, lane = NO_GAIN, 2, lane + 1
+        is_beaten = index > last_perfect and floor + 2 * node.tolerance >= perfect > 0
+        if split.is_constant or split.skip or is_beaten:
+            continue
+        entries = part(scratch.spill, 0, 0)
+        if column.lane < node.n_binned:
+            own = column.lane % BLOCK
+            split.n_groups = group_bins(criterion, histogram, height, own, rows, state, groups)
+            if split.n_groups < 2:
+                continue
         else:
-            if column.has_bins:
-                split.n_groups = group_bins(criterion, bins, column, table, params, state, groups)
-            else:
-                split.n_groups = group_entries(criterion, entries, rows, groups)
-            if blocks is None:
-                split.gain = score_groups(
-                    criterion, groups, split.n_groups, column, floor, params, node, split
-                )
-            else:
-                split.gain = best_subset_of_medians(
-                    criterion, entries, split.n_groups, column,
-                    rows, params, node, scratch.spill[: len(entries)], groups, sweep, blocks,
-                )  # fmt: skip
-        if params.choice == MOST_GAIN and split.gain > floor:
-            fourth, third = max(fourth, min(third, split.gain)), max(third, min(second, split.gain))
-            second, first = max(second, min(first, split.gain)), max(first, split.gain)
-            floor = max(floor, floor_under(fourth if has_competitors else first, node))
+            entries = part(
+                table.entries[unsigned(column.lane - table.lanes.binned)], node.start, node.end
+            )
+        if column.method == BY_THRESHOLD:
+            _best_cut(
+                criterion, entries, enough, floor, least, column.direction,
+                split, rows, params, state, scratch, groups, sweep, blocks,
+            )  # fmt: skip
+            continue
+        if len(entries):
+            split.n_groups = group_entries(criterion, entries, rows, groups)
+        if blocks is None:
+            split.gain = score_groups(
+                criterion, groups, split.n_groups, column, floor, params, node, split
+            )
+        else:
+            split.gain = best_subset_of_medians(
+                criterion, entries, split.n_groups, column,
+                rows, params, node, scratch.spill[: len(entries)], groups, sweep, blocks,
+            )  # fmt: skip
+
+
+@kernel
+def search_buckets(
+    criterion: Criterion, first_lane: int, end_lane: int, enough: float,
+    table: Table, rows: Rows, params: Parameters, state: State, scratch: Scratch,
+) -> None:  # fmt: skip
+    """Finishes `score_columns` in a large node, once that has been through every column."""
+    node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
+    for split in state.splits:
+        leaders = _with_gain(leaders, split.gain)
+    floor = _floor(leaders, params, node) if enough == np.inf else floor_under(enough, node)
+    first, lanes = max(first_lane, table.lanes.exact), 0
+    for lane in range(first, min(end_lane, table.lanes.binned)):
+        histogram = stored_histogram(lane // BLOCK, node.level, table, state)
+        if lane == first or lane % HALF == 0:
+            lanes = flag_buckets(criterion, histogram, lane, floor, table, rows, state, scratch)
+        if lanes >> lane % HALF & 1:
+            best_cut_of_buckets(
+                criterion, histogram, lane, enough, floor, params.min_leaf_rows,
+                table, rows, state, scratch,
+            )  # fmt: skip
 
 
 @kernel
@@ -188,11 +283,14 @@ def choose_split(columns: Records, params: Parameters, state: State) -> bool:
     `enough`, which finds the first threshold that ties, or leaves the subset in the groups."""
     node = state.summary[0]
     node.column, node.enough = choose_column(state.splits, params, node)
+    node.is_counted = not node.is_small
     if node.column < 0:
         return False
-    split = state.splits[node.column]
+    split = state.splits[unsigned(node.column)]
     node.gain = split.gain
-    return bool(columns[node.column].method != BY_THRESHOLD or split.earlier >= node.enough)
+    return bool(
+        columns[unsigned(node.column)].method != BY_THRESHOLD or split.earlier >= node.enough
+    )
 
 
 @inlined

@@ -19,11 +19,11 @@ from hornbeam.splitter.layout import (
 )
 from hornbeam.splitter.node_summary import weight_at
 from hornbeam.splitter.sorted import scan_sweeps
+from hornbeam.splitter.sorting import merge_sort
 from hornbeam.splitter.subsets import (
     best_subset,
     branch_per_group,
     branches_are_allowed,
-    order_by_key,
     split_information,
 )
 
@@ -63,7 +63,8 @@ def best_subset_of_medians(
     for subset in range(1, 1 << (n_groups - 1) if is_few else 2):
         for group in range(n_groups if is_few else 0):
             groups.key[group] = subset >> group & 1
-        order = groups.order[order_by_key(groups, n_groups, 0.0), :n_groups]
+        merge_sort(groups.key, n_groups, 0.0, groups.order)
+        order = groups.order[0, :n_groups]
         filled = 0
         for group in order:
             for i in range(groups.n_rows[group]):

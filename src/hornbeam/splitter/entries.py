@@ -5,7 +5,6 @@ from typing import Any
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined
-from hornbeam.arrays import Floats
 from hornbeam.splitter.layout import EXHAUSTED, MISSING, NEW, Entries
 
 
@@ -17,9 +16,9 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
 
 
 @inlined
-def clear(values: Floats) -> None:
+def clear(values: NDArray[Any]) -> None:
     for i in range(len(values)):
-        values[i] = 0.0
+        values[i] = 0
 
 
 @inlined

@@ -1,13 +1,17 @@
 """The arrays that the growing kernels share.
 
 The rows of a node sit at neighbouring *positions*, start:end, and move when the node is split, so
-that a small node's data is close together in memory. A column is held in one of two forms. If it
-has few values, each cell is the number of its value's *bin*. Otherwise the column lists the node's
-positions in order of value, in entries[column, start:end]. An *entry* is 32 bits:
+that a small node's data is close together in memory. A column is held in one of two forms.
+
+Most columns have *bins*: a byte for each position, which rises with the value and is 0 for a
+missing cell. Eight columns make a *block*, whose bins at one position are a 64-bit *word*.
+
+Other columns list the node's positions in order of value, with missing cells last, in
+entries[column, start:end]. An *entry* is 32 bits:
 
     position << SHIFT | MISSING if the cell is missing | NEW if it differs from the entry before
 
-Missing cells come last. The kernels never see a cell: they name values by a row that holds them.
+A split names the values on either side of it by rows that hold them.
 """
 
 from typing import NamedTuple
@@ -17,9 +21,12 @@ from numpy.typing import NDArray
 
 from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.criteria.base import NO_GAIN as NO_GAIN
+from hornbeam.tree.strides import FlatCells
 
 Entries = NDArray[np.uint32]
-Bins = NDArray[np.uint16]
+Bytes = NDArray[np.uint8]
+
+BLOCK, HALF, MOST_BINS = 8, 4, 255
 
 NEW = 1
 MISSING = 2
@@ -38,8 +45,8 @@ def record_type(**fields: str) -> np.dtype[np.void]:
     return np.dtype(list(fields.items()), align=True)
 
 
-# How a column is split, its monotonic direction, and its guard: see chance.py. Once the table is
-# prepared, `index` is its place among the columns with bins, or among the sorted ones.
+# How a column is split, its monotonic direction, and its guard: see chance.py. For its `lane`,
+# see lanes.py.
 COLUMN = record_type(
     method="i4",
     direction="i4",
@@ -47,12 +54,13 @@ COLUMN = record_type(
     is_many_valued="?",
     rows_per_unit="f8",
     is_excluded="?",
-    has_bins="?",
-    index="i4",
-    missing_bin="i4",
+    lane="i4",
 )
-# A node waiting to be grown, with the bounds that monotonic constraints put on its value.
-OPEN = record_type(start="i4", end="i4", depth="i4", lower="f8", upper="f8")
+# A node waiting to be grown, with the bounds that monotonic constraints put on its value. For
+# `level` see histogram.py, and for `is_ranked` ranks.py.
+OPEN = record_type(
+    start="i4", end="i4", depth="i4", lower="f8", upper="f8", level="i4", is_ranked="?"
+)
 # `key` is depth << 32 | start, which sorts nodes breadth first. The threshold lies between the
 # cells of `low_row` and `high_row`. A missing_branch of -1 was not learnt.
 NODE = record_type(
@@ -71,7 +79,7 @@ NODE = record_type(
 ROUTE = record_type(key="i8", row="i4", branch="i4")
 COMPETITOR = record_type(key="i8", column="i4", low_row="i4", high_row="i4", gain="f8")
 # The node being split. `centre` is its mean, its median, or the share of class 1. `column` is that
-# of the split chosen, or -1, and a gain of `enough` ties with it. For `level`, see Histograms.
+# of the split chosen, or -1, and a gain of `enough` ties with it. From `level` on, see histogram.py.
 SUMMARY = record_type(
     start="i8",
     end="i8",
@@ -90,13 +98,18 @@ SUMMARY = record_type(
     enough="f8",
     n_children="i8",
     level="i8",
-    n_sums="i8",
-    touched="i8",  # keeps reads that only fetch memory from being optimised away
+    is_small="?",
+    n_binned="i8",  # the lanes that have bins in this node
+    is_counted="?",  # whether its histograms are stored
+    bin_size="i8",
+    square_scale="f8",
+    smaller_start="i8",  # of the child whose rows are taken off the histograms, if any
+    smaller_end="i8",
 )
 # A column's best split. `cut` counts the present cells on the left; `middle` lies between the
 # values of the two sides, where the column has a direction; `earlier` bounds the gain of any
-# split that would come before this one in a tie. The column's bins are first_held:end_held of those
-# that hold rows.
+# split that would come before this one in a tie. With bins, `bin` is the highest on the left, and
+# the two rows may be -1 until they are needed.
 SPLIT = record_type(
     gain="f8",
     ratio="f8",
@@ -107,10 +120,10 @@ SPLIT = record_type(
     low_row="i4",
     high_row="i4",
     n_groups="i4",
-    first_held="u4",
-    end_held="u4",
+    bin="i4",
     n_branches="i4",
     missing_left="?",
+    is_inside="?",  # a bucket
     is_constant="?",
     skip="?",
 )
@@ -133,11 +146,27 @@ class Parameters(NamedTuple):
     first_position: int = 0  # of these rows in the whole tree, if they are one node of it
 
 
+class Lanes(NamedTuple):
+    """Where each of the first four kinds of lane ends. See lanes.py."""
+
+    in_vectors: int
+    exact: int
+    binned: int
+    ranked: int
+
+
 class Table(NamedTuple):
     columns: Records
-    entries: Entries  # [sorted column, position]
-    bins: Bins  # [row, column with bins]
-    example: Ints  # by bin, a row that is in it
+    column_of: Ints  # by lane
+    lanes: Lanes
+    entries: Entries  # [lane - lanes.binned, position]
+    words: Longs  # [block, position]
+    bins: Bytes  # the same memory
+    heights: Ints  # the highest bin in each half of a block
+    first_bin: Longs  # where each block's histogram starts, in bins, and where the last ends
+    is_wide: Bytes  # [half, bin]: a bit for each lane whose bin can hold several values
+    small_rows: int  # the most rows in a small node
+    cells: FlatCells
 
 
 class Rows(NamedTuple):
@@ -156,14 +185,12 @@ class Rows(NamedTuple):
 
 
 class Histograms(NamedTuple):
-    """Those of a node and of some of its ancestors, one to a *level*. Level 0 lists every bin."""
+    """Those of the large node being split, and of some that wait. See histogram.py."""
 
-    span: Longs  # [level, start or end]: the positions whose rows are summed
-    sums: Floats  # [level, field, bin]
-    held: Bins  # [level]: the bins that hold rows, column after column
-    ends: Ints  # [level]: 0, and then where each column's part of `held` ends
-    live: Ints  # the columns that are being summed
-    fields: Ints  # those that the node's rows add to, of which `n_sums` are sums
+    keys: Longs  # by level, the node that it holds
+    sums: Floats  # [level]
+    labels: Ints  # the node's classes
+    place: Ints  # by class, where its field starts in a bin
 
 
 class State(NamedTuple):
@@ -186,9 +213,18 @@ class Scratch(NamedTuple):
     stretches: Floats
     cursor: Ints  # by branch or by column
     last_run: Ints  # by branch
-    sides: Floats  # see histogram.py
-    turned: Bins  # a column's bins with the missing cells first
-    branch_of_bin: Ints
+    spilt_words: Longs
+    histogram: Floats  # of one block of a small node
+    running: Floats  # [class, lane of a half]
+    found: Floats  # see vector_scan.py
+    flags: Bytes  # see buckets.py
+    bin_rows: Floats
+    listed: Ints
+    values: Floats
+    order: Ints
+    ranks: Longs
+    bins: Bytes
+    by_bin: Ints
 
 
 class Buffers(NamedTuple):
@@ -220,7 +256,7 @@ class Groups(NamedTuple):
     sums: Floats  # [group, class], or [group, 0] holding amounts
     weight: Floats
     n_rows: Ints
-    example: Ints  # a row of the group, or -1 for the missing cells
+    example: Ints  # a row of the group, or -1 for the missing cells; but see `group_bins`
     key: Floats
     order: Ints  # [2, group]
     is_tried_left: Flags  # the subset at hand

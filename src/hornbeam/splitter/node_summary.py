@@ -2,9 +2,8 @@
 
 import math
 
-import numpy as np
-
-from hornbeam._numba import inlined, unsigned
+from hornbeam._numba import inlined, unsigned, viewing
+from hornbeam._vectors import Vector, look_up, part
 from hornbeam.arrays import Floats, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.layout import TIE, Parameters, Rows
@@ -13,6 +12,11 @@ from hornbeam.splitter.layout import TIE, Parameters, Rows
 @inlined
 def weight_at(weights: Floats, position: int) -> float:
     return weights[position] if len(weights) else 1.0
+
+
+@inlined
+def key_of(node: Record) -> int:
+    return int(node.depth << 32 | node.start)
 
 
 @inlined
@@ -29,10 +33,22 @@ def score_of(criterion: Criterion, sums: Floats, weight: float, centre: float) -
 
 
 @inlined
-def term_of(criterion: Criterion, rows: Rows, total: float) -> float:
-    if not criterion.is_quadratic and len(rows.term_table):
-        return float(rows.term_table[np.uint64(np.int64(total))])
-    return criterion.term(total)
+def term_of_count(criterion: Criterion, rows: Rows, count: Vector) -> Vector:
+    """For a criterion that is quadratic or has a table. It takes a number or a vector."""
+    return count * count if criterion.is_quadratic else look_up(rows.term_table, count)
+
+
+@inlined
+def gain_of_terms(
+    criterion: Criterion, rows: Rows, left: Vector, right: Vector, n_left: Vector,
+    n: float, score: float,
+) -> Vector:  # fmt: skip
+    """From each side's sum of `term_of_count`."""
+    n_right = n - n_left
+    if criterion.is_quadratic:
+        return (left * n_right + right * n_left) / (n_left * n_right) - score
+    sizes = look_up(rows.term_table, n_left) + look_up(rows.term_table, n_right)
+    return left + right - sizes - score
 
 
 @inlined
@@ -45,14 +61,9 @@ def has_one_sum(criterion: Criterion, rows: Rows, node: Record) -> bool:
 
 @inlined
 def gain_of_one_sum(
-    criterion: Criterion,
-    rows: Rows,
-    left: float,
-    n_left: float,
-    total: float,
-    n: float,
-    score: float,
-) -> float:
+    criterion: Criterion, rows: Rows, left: Vector, n_left: Vector,
+    total: float, n: float, score: float,
+) -> Vector:  # fmt: skip
     """`total`, `n` and `score` are the node's. Its amounts sum to 0."""
     n_right = n - n_left
     if criterion.is_regression:
@@ -61,29 +72,33 @@ def gain_of_one_sum(
         # Between two classes, Gini is twice the squared error of belonging to one of them.
         excess = left * n - total * n_left
         return 2 * excess * excess / (n * n_left * n_right)
-    right = total - left
-    terms = term_of(criterion, rows, left) + term_of(criterion, rows, n_left - left)
-    terms += term_of(criterion, rows, right) + term_of(criterion, rows, n_right - right)
-    return terms - term_of(criterion, rows, n_left) - term_of(criterion, rows, n_right) - score
+    right, table = total - left, rows.term_table
+    on_left = look_up(table, left) + look_up(table, n_left - left)
+    on_right = look_up(table, right) + look_up(table, n_right - right)
+    return gain_of_terms(criterion, rows, on_left, on_right, n_left, n, score)
 
 
 @inlined
 def is_mixed(rows: Rows, start: int, end: int) -> bool:
     """Whether the targets at these positions differ."""
-    first = rows.origin[start]
-    for row in rows.origin[start:end]:
+    first = unsigned(rows.origin[unsigned(start)])
+    for row in part(rows.origin, start + 1, end):
         if len(rows.table_label):
-            if rows.table_label[row] != rows.table_label[first]:
+            if rows.table_label[unsigned(row)] != rows.table_label[first]:
                 return True
-        elif rows.table_value[row] != rows.table_value[first]:
+        elif rows.table_value[unsigned(row)] != rows.table_value[first]:
             return True
     return False
 
 
 @inlined
+def is_within_limits(params: Parameters, n_rows: int, depth: int) -> bool:
+    return depth < params.max_depth and n_rows >= params.min_split_rows
+
+
+@inlined
 def may_split(rows: Rows, params: Parameters, start: int, end: int, depth: int) -> bool:
-    is_within_limits = depth < params.max_depth and end - start >= params.min_split_rows
-    return is_within_limits and is_mixed(rows, start, end)
+    return is_within_limits(params, end - start, depth) and is_mixed(rows, start, end)
 
 
 @inlined
@@ -103,12 +118,15 @@ def measure_classes(criterion: Criterion, totals: Floats, node: Record) -> None:
     node.last_class = last
 
 
+@viewing
+def _weights_of(rows: Rows, node: Record) -> Floats:
+    return part(rows.weight, node.start, max(node.start, min(node.end, len(rows.weight))))
+
+
 @inlined
-def summarise_classes(
-    criterion: Criterion, rows: Rows, params: Parameters, node: Record, totals: Floats
-) -> None:
-    origin, labels = rows.origin[node.start : node.end], rows.label[node.start : node.end]
-    weights = rows.weight[node.start : node.end]
+def count_classes(rows: Rows, params: Parameters, node: Record, totals: Floats) -> None:
+    origin, labels = part(rows.origin, node.start, node.end), part(rows.label, node.start, node.end)
+    weights = _weights_of(rows, node)
     for label in range(len(totals)):
         totals[label] = 0.0
     label_sum = 0
@@ -122,13 +140,15 @@ def summarise_classes(
     else:
         for i in range(len(labels)):
             totals[labels[i]] += weight_at(weights, i)
-    measure_classes(criterion, totals, node)
 
 
 @inlined
 def summarise_values(criterion: Criterion, rows: Rows, node: Record) -> None:
-    origin, amounts = rows.origin[node.start : node.end], rows.amount[node.start : node.end]
-    weights = rows.weight[node.start : node.end]
+    origin, amounts = (
+        part(rows.origin, node.start, node.end),
+        part(rows.amount, node.start, node.end),
+    )
+    weights = _weights_of(rows, node)
     heaviest = 0
     for i in range(len(weights)):
         weights[i] = rows.table_weight[unsigned(origin[i])]

@@ -1,13 +1,19 @@
 """Applies a split: records it, and moves the node's rows and entries to its children in order."""
 
+from typing import Any
+
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, kernel, step, unsigned
-from hornbeam.arrays import Ints, Record, Records
+from hornbeam._vectors import part
+from hornbeam.arrays import Ints, Longs, Record
+from hornbeam.criteria import Criterion
 from hornbeam.splitter.best_split import next_competitor
 from hornbeam.splitter.entries import copy
-from hornbeam.splitter.histogram import send_bins
+from hornbeam.splitter.histogram import count_children
 from hornbeam.splitter.layout import (
+    BLOCK,
     BY_SUBSET,
     BY_THRESHOLD,
     EXHAUSTED,
@@ -25,23 +31,35 @@ from hornbeam.splitter.layout import (
     State,
     Table,
 )
-from hornbeam.splitter.node_summary import may_split
+from hornbeam.splitter.node_summary import is_within_limits, key_of, may_split
+from hornbeam.splitter.routing import name_rows, send_bins, send_groups
 from hornbeam.splitter.sorted import send_entries
 
 
 @inlined
-def _move_rows_in_two(rows: Rows, node: Record, middle: int, spill: Entries) -> None:
-    origin, branches = rows.origin[node.start : node.end], rows.branch[node.start : node.end]
-    destinations = rows.destination[node.start : node.end]
-    left, right = node.start, middle
-    for i in range(len(destinations)):
+def _move_in_two(items: NDArray[Any], branches: Ints, spill: NDArray[Any]) -> None:
+    n_right = 0
+    for i in range(len(items)):
+        items[unsigned(i - n_right)] = spill[unsigned(n_right)] = items[i]
+        n_right += branches[i]
+    copy(part(spill, 0, n_right), part(items, len(items) - n_right, len(items)))
+
+
+@inlined
+def _move_rows_in_two(table: Table, rows: Rows, node: Record, middle: int, spill: Entries) -> None:
+    branches, left, right = part(rows.branch, node.start, node.end), node.start, middle
+    destinations = part(rows.destination, node.start, node.end)
+    for i in range(len(branches) if node.n_binned < len(table.column_of) else 0):
         destinations[i] = (right if branches[i] else left) << SHIFT
         left, right = left + 1 - branches[i], right + branches[i]
-    n_right = 0
-    for i in range(len(origin)):
-        origin[unsigned(i - n_right)] = spill[unsigned(n_right)] = origin[i]
-        n_right += branches[i]
-    copy(spill[:n_right], origin[len(origin) - n_right :])
+    _move_in_two(part(rows.origin, node.start, node.end), branches, spill)
+
+
+@step
+def _move_words_in_many(words: Longs, rows: Rows, start: int, spill: Longs) -> None:
+    for i in range(len(words)):
+        spill[(rows.destination[start + i] >> SHIFT) - start] = words[i]
+    copy(spill[: len(words)], words)
 
 
 @step
@@ -52,8 +70,7 @@ def _move_rows_in_many(
     for position in range(node.start, node.end):
         branch = unsigned(rows.branch[position])
         spill[cursor[branch] - node.start] = rows.origin[position]
-        if len(rows.destination):
-            rows.destination[position] = cursor[branch] << SHIFT
+        rows.destination[position] = cursor[branch] << SHIFT
         cursor[branch] += 1
     copy(spill[: node.end - node.start], rows.origin[node.start :])
 
@@ -102,19 +119,26 @@ def _part_in_many(entries: Entries, rows: Rows, child_start: Ints, scratch: Scra
 
 @kernel
 def partition_columns(
-    first: int, end: int, table: Table, rows: Rows, state: State, scratch: Scratch
-) -> None:
-    """Finishes `apply_split` for the sorted columns among some. Bins need no moving."""
+    criterion: Criterion, first_lane: int, end_lane: int,
+    table: Table, rows: Rows, state: State, scratch: Scratch,
+) -> None:  # fmt: skip
+    """Finishes `apply_split` for some lanes, which must not share a block with others."""
     node = state.summary[0]
-    child_start = state.child_start[: node.n_children]
-    for index in range(first, end):
-        column = table.columns[index]
-        if column.has_bins or column.is_excluded:
-            continue
-        entries = table.entries[unsigned(column.index), node.start : node.end]
-        if state.splits[index].is_constant:
+    child_start = part(state.child_start, 0, node.n_children)
+    for lane in range(first_lane, min(end_lane, node.n_binned), BLOCK):
+        words = part(table.words[unsigned(lane // BLOCK)], node.start, node.end)
+        if node.n_children == 2:
+            _move_in_two(words, part(rows.branch, node.start, node.end), scratch.spilt_words)
+        else:
+            _move_words_in_many(words, rows, node.start, scratch.spilt_words)
+        if not criterion.is_regression and node.smaller_end:
+            count_children(criterion, lane // BLOCK, table, rows, state)
+    for lane in range(max(first_lane, node.n_binned), end_lane):
+        own = table.entries[unsigned(lane - table.lanes.binned)]
+        entries = part(own, node.start, node.end)
+        if state.splits[unsigned(table.column_of[unsigned(lane)])].is_constant:
             for start in child_start:
-                table.entries[column.index, start] = EXHAUSTED
+                own[start] = EXHAUSTED
         elif node.n_children == 2:
             n_left, middle = child_start[1] - node.start, child_start[1] << SHIFT
             _part_in_two(entries, rows.destination, n_left, middle, scratch.spill)
@@ -137,8 +161,8 @@ def select_rows(entries: Entries, destination: Entries, selected: Entries) -> No
                 break
 
 
-@inlined
-def _record_competitors(columns: Records, key: int, state: State, buffers: Buffers) -> None:
+@step
+def _record_competitors(table: Table, rows: Rows, key: int, state: State, buffers: Buffers) -> None:
     node, used = state.summary[0], buffers.used[0]
     taken = node.column
     for _ in range(N_COMPETITORS):
@@ -148,35 +172,45 @@ def _record_competitors(columns: Records, key: int, state: State, buffers: Buffe
         competitor.key, competitor.gain = key, max(split.gain, 0.0) / node.weight
         competitor.column = taken if split.gain > NO_GAIN else -1
         competitor.low_row = competitor.high_row = -1
-        if competitor.column >= 0 and columns[taken].method == BY_THRESHOLD:
+        if competitor.column >= 0 and table.columns[taken].method == BY_THRESHOLD:
+            if table.columns[taken].lane < node.n_binned:
+                name_rows(table.columns[taken].lane, split, table, rows, node)
             competitor.low_row, competitor.high_row = split.low_row, split.high_row
 
 
 @inlined
-def _record_routes(
-    method: int, n_groups: int, groups: Groups, record: Record, state: State, buffers: Buffers
+def _branch_groups(
+    method: int, n_groups: int, groups: Groups, record: Record, state: State
 ) -> None:
-    """Leaves each group's branch in the first row of `groups.order`."""
-    branches, used, child_start = groups.order[0, :n_groups], buffers.used[0], state.child_start
+    """Finds where each child starts, and leaves each group's branch in the first row of `order`."""
+    branches, child_start = part(groups.order[0], 0, n_groups), state.child_start
     record.n_children = 2 if method == BY_SUBSET else n_groups
     child_start[1] = child_start[0]
     for group in range(n_groups):
         if method == BY_SUBSET:
-            branch = int(groups.is_right[group] != groups.is_right[0])
-            child_start[1] += groups.n_rows[group] * (1 - branch)
+            branches[group] = groups.is_right[group] != groups.is_right[0]
+            child_start[1] += groups.n_rows[group] * (1 - branches[group])
         else:
-            branch, child_start[group + 1] = group, child_start[group] + groups.n_rows[group]
-        branches[group] = branch
+            branches[group] = group
+            child_start[group + 1] = child_start[group] + groups.n_rows[group]
+
+
+@inlined
+def _record_routes(branches: Ints, groups: Groups, record: Record, buffers: Buffers) -> None:
+    used = buffers.used[0]
+    for group in range(len(branches)):
         if groups.example[group] < 0:
-            record.missing_branch = branch
+            record.missing_branch = branches[group]
         else:
             route = buffers.routes[used.routes]
-            route.key, route.row, route.branch = record.key, groups.example[group], branch
+            route.key, route.row, route.branch = record.key, groups.example[group], branches[group]
             used.routes += 1
 
 
 @inlined
-def _push_children(direction: int, middle: float, state: State, buffers: Buffers) -> None:
+def _push_children(
+    direction: int, middle: float, is_subtracted: bool, state: State, buffers: Buffers
+) -> None:
     """The largest goes to the bottom, so that its histograms can be had by subtraction.
 
     With a direction, all values under a child stay on its own side of `middle`.
@@ -190,10 +224,29 @@ def _push_children(direction: int, middle: float, state: State, buffers: Buffers
         branch = 0 if place == largest else largest if place == 0 else place
         child, side = buffers.stack[unsigned(used.stack + place)], direction * (2 * branch - 1)
         child.start, child.end = child_start[branch], child_start[branch + 1]
-        child.depth = node.depth + 1
+        child.depth, child.is_ranked = node.depth + 1, node.is_small
+        child.level = node.level + (place > 0 and is_subtracted)
         child.lower = middle if side > 0 else node.lower
         child.upper = middle if side < 0 else node.upper
     used.stack += node.n_children
+
+
+@inlined
+def _plan_subtraction(
+    table: Table, rows: Rows, params: Parameters, state: State, larger: Record, smaller: Record
+) -> None:
+    """Claims the levels that `count_children` will fill, if the larger child can use one."""
+    node, keys = state.summary[0], state.histograms.keys
+    if larger.end - larger.start <= table.small_rows:
+        return
+    if may_split(rows, params, larger.start, larger.end, larger.depth):
+        node.smaller_start, node.smaller_end = smaller.start, smaller.end
+        for position in range(smaller.start, smaller.end):
+            row = unsigned(rows.origin[unsigned(position)])
+            rows.label[unsigned(position)] = rows.table_label[row]
+        keys[larger.level] = key_of(larger)
+        if smaller.end - smaller.start > table.small_rows:
+            keys[smaller.level] = key_of(smaller)
 
 
 @kernel
@@ -203,14 +256,18 @@ def apply_split(
 ) -> bool:  # fmt: skip
     """Splits the last node recorded as its summary says, and stacks its children.
 
-    Returns whether `partition_columns` is needed: if a child may be split, and a column is sorted.
+    Returns whether `partition_columns` is needed, as a child may be split.
     """
-    node, record = state.summary[0], buffers.nodes[buffers.used[0].nodes - 1]
-    column, split = table.columns[node.column], state.splits[node.column]
+    node, record = state.summary[0], buffers.nodes[unsigned(buffers.used[0].nodes - 1)]
+    column, split = table.columns[unsigned(node.column)], state.splits[unsigned(node.column)]
     record.column, record.gain = node.column, node.gain
-    child_start, branch_of_group, direction = state.child_start, scratch.cursor[:0], 0
-    child_start[0] = node.start
+    child_start, branch_of_group, direction = state.child_start, part(scratch.cursor, 0, 0), 0
+    child_start[0], has_bins = node.start, column.lane < node.n_binned
     if column.method == BY_THRESHOLD:
+        if has_bins:
+            name_rows(column.lane, split, table, rows, node)
+            n_left = node.end - node.start - send_bins(column.lane, split, table, rows, node)
+            split.cut = n_left - split.n_missing * split.missing_left
         record.n_children, record.low_row, record.high_row = 2, split.low_row, split.high_row
         child_start[1] = node.start + split.cut + split.n_missing * split.missing_left
         if split.n_missing:
@@ -218,26 +275,31 @@ def apply_split(
         if node.start + split.cut + split.n_missing < node.end:
             direction = column.direction
     else:
-        _record_routes(column.method, split.n_groups, groups, record, state, buffers)
-        branch_of_group = groups.order[0, : split.n_groups]
-    node.n_children, child_start[record.n_children] = record.n_children, node.end
-    if column.has_bins:
-        send_bins(column, split, table, rows, state, scratch, branch_of_group)
-    else:
-        send_entries(
-            table.entries[unsigned(column.index), node.start : node.end],
-            split,
-            rows,
-            branch_of_group,
+        _branch_groups(column.method, split.n_groups, groups, record, state)
+        branch_of_group = part(groups.order[0], 0, split.n_groups)
+        if has_bins:
+            send_groups(column.lane, branch_of_group, table, rows, node, scratch.by_bin, groups)
+        _record_routes(branch_of_group, groups, record, buffers)
+    node.n_children, child_start[unsigned(record.n_children)] = record.n_children, node.end
+    if not has_bins:
+        entries = part(
+            table.entries[unsigned(column.lane - table.lanes.binned)], node.start, node.end
         )
+        send_entries(entries, split, rows, branch_of_group)
+    if node.depth < params.competitor_depth:
+        _record_competitors(table, rows, record.key, state, buffers)
     if node.n_children == 2:
-        _move_rows_in_two(rows, node, child_start[1], scratch.spill)
+        _move_rows_in_two(table, rows, node, child_start[1], scratch.spill)
     else:
         _move_rows_in_many(rows, node, child_start, scratch.cursor, scratch.spill)
-    _push_children(direction, split.middle, state, buffers)
-    if node.depth < params.competitor_depth:
-        _record_competitors(table.columns, record.key, state, buffers)
-    for branch in range(node.n_children if len(table.entries) else 0):
-        if may_split(rows, params, child_start[branch], child_start[branch + 1], node.depth + 1):
+    is_subtracted = len(state.histograms.keys) > 1 and not node.is_small
+    _push_children(direction, split.middle, is_subtracted, state, buffers)
+    node.smaller_end, top = 0, buffers.used[0].stack
+    if is_subtracted and node.n_children == 2:
+        _plan_subtraction(
+            table, rows, params, state, buffers.stack[top - 2], buffers.stack[top - 1]
+        )
+    for child in part(buffers.stack, top - node.n_children, top):
+        if is_within_limits(params, child.end - child.start, child.depth):
             return True
     return False

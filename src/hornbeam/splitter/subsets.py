@@ -15,6 +15,7 @@ from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear, gray_step
 from hornbeam.splitter.layout import NO_GAIN, Groups, Parameters
 from hornbeam.splitter.node_summary import n_log_n, score_of
+from hornbeam.splitter.sorting import merge_sort
 
 MAX_EXHAUSTIVE = 12
 _CLASS_ORDERS = 4
@@ -24,29 +25,6 @@ _MOVING_PASSES = 8
 _LIGHT_SIDE = 1e-6
 # Rows of Groups.sides.
 _LEFT, _RIGHT, _TOTAL, _AXIS, _NEXT_AXIS = range(5)
-
-
-@step
-def order_by_key(groups: Groups, n_groups: int, slack: float) -> int:
-    """A stable merge sort of the groups' indices, in which keys within `slack` are equal.
-
-    Returns the row of `order` that it ends in.
-    """
-    source, merged, key = groups.order[0, :n_groups], groups.order[1, :n_groups], groups.key
-    for group in range(n_groups):
-        source[group] = group
-    width, row = 1, 0
-    while width < n_groups:
-        for low in range(0, n_groups, 2 * width):
-            middle, high = min(low + width, n_groups), min(low + 2 * width, n_groups)
-            a, b = low, middle
-            for out in range(low, high):
-                takes_b = a == middle or (b < high and key[source[b]] < key[source[a]] - slack)
-                merged[out] = source[b if takes_b else a]
-                a, b = a + (not takes_b), b + takes_b
-        source, merged = merged, source
-        width, row = 2 * width, 1 - row
-    return row
 
 
 @step
@@ -157,7 +135,8 @@ def _best_prefix(
     for key in groups.key[:n_groups]:
         largest = max(largest, abs(key))
     # Else the order in which rows were added would order the groups that have the same mean.
-    order = groups.order[order_by_key(groups, n_groups, 1e-12 * largest)]
+    merge_sort(groups.key, n_groups, 1e-12 * largest, groups.order)
+    order = groups.order[0]
     _empty_left(groups, n_groups)
     n_rows, weight, best_length, best_refused = 0, 0.0, 0, NO_GAIN
     for i in range(n_groups - 1):

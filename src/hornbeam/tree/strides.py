@@ -1,8 +1,15 @@
 """Hands cells to kernels as one type of array, so that each kernel is compiled once."""
 
-import numpy as np
+from typing import NamedTuple
 
-from hornbeam.arrays import Cells
+import numpy as np
+from numpy.lib.stride_tricks import as_strided
+from numpy.typing import NDArray
+
+from hornbeam._numba import inlined
+from hornbeam.arrays import Cells, Floats
+
+_NO_CELLS = [np.frombuffer(b"", dtype) for dtype in (np.float64, np.float32)]
 
 
 def flat_block(
@@ -22,3 +29,33 @@ def flat_block(
     flat = cells.ravel("K")[offset:]
     flat.setflags(write=False)
     return flat, row_step, column_step
+
+
+class FlatCells(NamedTuple):
+    """A table's cells in whichever of the arrays has their type. The others are empty."""
+
+    doubles: Floats
+    singles: NDArray[np.float32]
+    row_step: int
+    column_step: int
+
+
+def flat_cells(cells: Cells) -> FlatCells:
+    """For kernels that read cells anywhere in a table. It copies only a reversed one."""
+    if not cells.flags.aligned or min(cells.strides) < 0:
+        cells = cells.copy()
+    row_step, column_step = (step // cells.itemsize for step in cells.strides)
+    if cells.flags.forc:
+        flat = cells.ravel("K")
+    else:
+        length = (len(cells) - 1) * row_step + (cells.shape[1] - 1) * column_step + 1
+        flat = as_strided(cells, (length,), (cells.itemsize,))
+    flat.setflags(write=False)
+    arrays = (flat if flat.dtype == empty.dtype else empty for empty in _NO_CELLS)
+    return FlatCells(*arrays, row_step, column_step)  # type: ignore[call-arg]
+
+
+@inlined
+def cell_at(cells: FlatCells, row: int, column: int) -> float:
+    index = np.uint64(row * cells.row_step + column * cells.column_step)
+    return np.float64(cells.doubles[index] if len(cells.doubles) else cells.singles[index])

@@ -1,0 +1,104 @@
+"""Short vectors of numbers for kernels, which the processor works on all at once.
+
+Vectors add, subtract, multiply and divide, though not in place, and a number stands for itself in every *lane*. A
+comparison gives the bits of an integer, one to a lane. Lengths must be constants, of at most 32.
+An index counts the items of a C-ordered array, whatever its shape, and is not checked.
+"""
+
+from typing import Any
+
+import numpy as np
+from numpy.typing import NDArray
+
+from hornbeam._numba import Function, compiled_as
+from hornbeam.arrays import Floats
+
+Vector = Any
+
+_BITS = 1 << np.arange(32)
+
+
+def _in_llvm(function: Function) -> Function:
+    return compiled_as(f"hornbeam._llvm_vectors:{function.__name__}")(function)
+
+
+@_in_llvm
+def filled(number: Any, length: int) -> Vector:
+    return np.full(length, number)
+
+
+@_in_llvm
+def load(array: NDArray[Any], index: int, length: int) -> Vector:
+    return array.ravel()[index : index + length].copy()
+
+
+@_in_llvm
+def store(array: NDArray[Any], index: int, vector: Vector) -> None:
+    array.ravel()[index : index + len(vector)] = vector
+
+
+@_in_llvm
+def pair(first: float, second: float) -> Vector:
+    return np.array((first, second))
+
+
+@_in_llvm
+def unzipped(pairs: Vector) -> tuple[Vector, Vector]:
+    return pairs[::2], pairs[1::2]
+
+
+@_in_llvm
+def tiled(vector: Vector, times: int) -> Vector:
+    return np.concatenate([vector] * times)
+
+
+@_in_llvm
+def look_up(table: Floats, indices: Vector) -> Vector:
+    """The indices are whole numbers held as floats, or one such number."""
+    return table[indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)]
+
+
+@_in_llvm
+def floor(vector: Vector) -> Vector:
+    return np.floor(vector)
+
+
+@_in_llvm
+def larger(a: Vector, b: Vector) -> Vector:
+    return np.where(a > b, a, b)
+
+
+@_in_llvm
+def smaller(a: Vector, b: Vector) -> Vector:
+    return np.where(a < b, a, b)
+
+
+@_in_llvm
+def above(a: Vector, b: Vector) -> int:
+    return _as_bits(a > b)
+
+
+@_in_llvm
+def at_least(a: Vector, b: Vector) -> int:
+    return _as_bits(a >= b)
+
+
+@_in_llvm
+def count_bits(bits: int) -> int:
+    return bits.bit_count()
+
+
+@_in_llvm
+def where(bits: int, chosen: Vector, other: Vector) -> Vector:
+    length = len(chosen if isinstance(chosen, np.ndarray) else other)
+    return np.where(_BITS[:length] & int(bits), chosen, other)
+
+
+@_in_llvm
+def part(array: NDArray[Any], start: int, end: int) -> NDArray[Any]:
+    """A slice of a one-dimensional array, without the checks that cost a small node so much."""
+    return array[start:end]
+
+
+def _as_bits(flags: NDArray[np.bool_]) -> int:
+    return int(_BITS[: len(flags)].dot(flags))

@@ -1,0 +1,122 @@
+"""Gives each column to a splitter, and prepares its cells for it.
+
+Columns are put in the order of their *lanes*:
+
+1. a bin for each value, scanned in vectors; the fewest values first, since four neighbours are
+   scanned to the height of the tallest
+2. a bin for each value, scanned as groups
+3. buckets, which give way to ranks in a small node
+4. sorted, likewise until a node is small
+5. sorted throughout
+"""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from hornbeam._numba import kernel
+from hornbeam.arrays import Flags, Ints, Longs, Records
+from hornbeam.data.dataset import Dataset
+from hornbeam.splitter import binning
+from hornbeam.splitter.layout import (
+    BLOCK,
+    BY_SUBSET,
+    BY_THRESHOLD,
+    HALF,
+    MOST_BINS,
+    Bytes,
+    Lanes,
+    Table,
+)
+from hornbeam.splitter.presort import sort_columns
+from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
+from hornbeam.tree.strides import flat_cells
+
+SMALL_ROWS = 128
+# Below this, sorting a whole column is quicker than searching its buckets at every node.
+LEAST_ROWS_FOR_BUCKETS = 100_000
+# A bin has a field for each class, while a sorted column costs the same for any number.
+_MOST_CLASSES, _MOST_CLASSES_IN_RANKS = 256, 12
+_IN_VECTORS, _IN_GROUPS, _IN_BUCKETS, _RANKED, _SORTED, _EXCLUDED = range(6)
+_LANE_BITS = (1 << np.arange(HALF, dtype=np.uint8))[:, None]
+
+
+class Rules(NamedTuple):
+    """What a fit's criterion and settings allow."""
+
+    n_sums: int
+    is_additive: bool
+    allows_vectors: bool
+    allows_buckets: bool
+
+
+def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Table:
+    """Fills in each column's `lane`."""
+    cells, flat = data.cells, flat_cells(data.cells)
+    has_bins = rules.is_additive and rules.n_sums <= _MOST_CLASSES
+    most = binning.most_values(rules.n_sums) if has_bins else -1
+    values = binning.find_values(flat, cells.shape, most, n_threads)
+    ways, buckets = np.empty(len(columns), np.int64), NO_BUCKETS
+    many = _RANKED if rules.n_sums <= _MOST_CLASSES_IN_RANKS else _SORTED
+    _choose_ways(columns, values.n_bins, values.has_missing, rules.allows_vectors, many, ways)
+    if rules.allows_buckets and len(cells) >= LEAST_ROWS_FOR_BUCKETS and _RANKED in ways:
+        tried = np.flatnonzero(ways == _RANKED)
+        is_whole = np.array([data.schema.columns[index].is_whole for index in tried])
+        buckets, is_suited = find_buckets(cells, tried, is_whole)
+        ways[tried[is_suited]], buckets = _IN_BUCKETS, buckets.of(is_suited)
+    heights = values.n_bins & MOST_BINS
+    order = (ways << 8 | heights).argsort(kind="stable").astype(np.int32)
+    lanes = Lanes(*np.bincount(ways, None, _EXCLUDED).cumsum().tolist()[:_SORTED])
+    column_of = order[: np.count_nonzero(ways < _EXCLUDED)]
+    n_blocks = -(-lanes.binned // BLOCK)
+    tallest, first_bin = np.zeros(2 * n_blocks, np.int32), np.zeros(n_blocks + 1, np.int64)
+    _measure_blocks(column_of, lanes.binned, heights, columns, tallest, first_bin)
+    words = binning.write_bins(
+        flat, values, buckets, order[: lanes.binned], lanes.ranked, n_threads
+    )
+    entries = sort_columns(cells, n_threads, column_of[lanes.binned :].astype(np.int64))
+    return Table(
+        columns, column_of, lanes, entries, words, words.view(np.uint8),
+        tallest, first_bin, _wide_bins(buckets, lanes), SMALL_ROWS, flat,
+    )  # fmt: skip
+
+
+@kernel
+def _choose_ways(
+    columns: Records, n_bins: Ints, has_missing: Flags, allows_vectors: bool, many: int, ways: Longs
+) -> None:
+    for index in range(len(columns)):
+        column = columns[index]
+        is_plain = allows_vectors and column.method == BY_THRESHOLD and not column.direction
+        # Two categories can only be parted as a cut would part them.
+        is_pair = column.method == BY_SUBSET and n_bins[index] <= 2 and not has_missing[index]
+        if column.is_excluded:
+            ways[index] = _EXCLUDED
+        elif n_bins[index] < 0:
+            ways[index] = many if is_plain else _SORTED
+        elif is_plain or (allows_vectors and is_pair and not column.chance):
+            ways[index] = _IN_VECTORS
+        else:
+            ways[index] = _IN_GROUPS
+
+
+@kernel
+def _measure_blocks(
+    column_of: Ints, n_binned: int, heights: Ints, columns: Records, tallest: Ints, first_bin: Longs
+) -> None:
+    for lane in range(len(column_of)):
+        columns[column_of[lane]].lane = lane
+    for lane in range(n_binned):
+        tallest[lane // HALF] = max(tallest[lane // HALF], heights[column_of[lane]])
+    for block in range(len(first_bin) - 1):
+        first_bin[block + 1] = (
+            first_bin[block] + max(tallest[2 * block], tallest[2 * block + 1]) + 1
+        )
+
+
+def _wide_bins(buckets: Buckets, lanes: Lanes) -> Bytes:
+    if lanes.exact == lanes.binned:
+        return NO_BUCKETS.bin_of
+    is_wide = np.zeros((-(-lanes.binned // HALF) * HALF, MOST_BINS + 1), np.uint8)
+    is_wide[lanes.exact : lanes.binned] = buckets.is_wide
+    return np.asarray((is_wide.reshape(-1, HALF, MOST_BINS + 1) * _LANE_BITS).sum(1, np.uint8))
