@@ -6,6 +6,7 @@ them to whatever the processor has.
 
 import operator
 from collections.abc import Callable, Iterable
+from functools import reduce
 from typing import Any
 
 from llvmlite import ir
@@ -70,6 +71,11 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
     return builder.gep(array.data, [index], inbounds=True)
+
+
+def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
+    typed = ir.FunctionType(result, [argument.type for argument in arguments])
+    return builder.call(cgutils.get_or_insert_function(builder.module, typed, name), arguments)
 
 
 def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
@@ -138,20 +144,44 @@ def _look_up(_: Any, table: Any, indices: Any) -> Intrinsic:
 
         if not isinstance(indices, _Vector):
             return item(builder.fptosi(arguments[1], _INDEX))
-        whole = builder.fptosi(arguments[1], ir.VectorType(_INDEX, indices.length))
+        whole = arguments[1]
+        if isinstance(indices.item, types.Float):
+            whole = builder.fptosi(whole, ir.VectorType(_INDEX, indices.length))
         lanes = (builder.extract_element(whole, _INDEX(lane)) for lane in range(indices.length))
         return _joined(builder, list(map(item, lanes)))
 
     return indices(table, indices), generate
 
 
+def _permuted(_: Any, vector: Any, lanes: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        wanted = (builder.extract_element(arguments[1], _INDEX(i)) for i in range(lanes.length))
+        return _joined(builder, [builder.extract_element(arguments[0], lane) for lane in wanted])
+
+    return vector(vector, lanes), generate
+
+
+def _prefetch(_: Any, array: Any, index: Any) -> Intrinsic:
+    def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
+        address = _address(context, builder, signature, arguments)
+        # For reading, into every level of the cache, as data.
+        given = [builder.bitcast(address, cgutils.voidptr_t), *map(_INDEX, (0, 3, 1))]
+        _call(builder, "llvm.prefetch.p0", ir.VoidType(), given)
+
+    return types.none(array, index), generate
+
+
+def _sum_of(_: Any, vector: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        lanes = (builder.extract_element(arguments[0], _INDEX(i)) for i in range(vector.length))
+        return reduce(builder.fadd, lanes)
+
+    return vector.item(vector), generate
+
+
 def _floor(_: Any, vector: Any) -> Intrinsic:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        typed, name = arguments[0].type, f"llvm.floor.v{vector.length}f64"
-        rounding = cgutils.get_or_insert_function(
-            builder.module, ir.FunctionType(typed, [typed]), name
-        )
-        return builder.call(rounding, arguments)
+        return _call(builder, f"llvm.floor.v{vector.length}f64", arguments[0].type, arguments)
 
     return vector(vector), generate
 
@@ -213,9 +243,13 @@ def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:
 filled, load, tiled = map(_with_constants, (_filled, _load, _tiled))
 store, pair, unzipped, look_up = map(intrinsic, (_store, _pair, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
+permuted, prefetch, sum_of = map(intrinsic, (_permuted, _prefetch, _sum_of))
 larger, smaller = _selection(">"), _selection("<")
 above, at_least = _comparison(">"), _comparison(">=")
 _define_operator(operator.add, "fadd", "add")
 _define_operator(operator.sub, "fsub", "sub")
 _define_operator(operator.mul, "fmul", "mul")
-_define_operator(operator.truediv, "fdiv", "udiv")
+_define_operator(operator.truediv, "fdiv", "")
+_define_operator(operator.and_, "", "and_")
+_define_operator(operator.or_, "", "or_")
+_define_operator(operator.rshift, "", "lshr")

@@ -1,7 +1,8 @@
 """Short vectors of numbers for kernels, which the processor works on all at once.
 
-Vectors add, subtract, multiply and divide, though not in place, and a number stands for itself in every *lane*. A
-comparison gives the bits of an integer, one to a lane. Lengths must be constants, of at most 32.
+Vectors take + - * / and, if they hold integers, & | >>, though not in place. A number stands for
+itself in every *lane*. A comparison gives the bits of an integer, one to a lane. Lengths must be
+constants, of at most 32.
 An index counts the items of a C-ordered array, whatever its shape, and is not checked.
 """
 
@@ -11,7 +12,6 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import Function, compiled_as
-from hornbeam.arrays import Floats
 
 Vector = Any
 
@@ -53,9 +53,27 @@ def tiled(vector: Vector, times: int) -> Vector:
 
 
 @_in_llvm
-def look_up(table: Floats, indices: Vector) -> Vector:
-    """The indices are whole numbers held as floats, or one such number."""
-    return table[indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)]
+def permuted(vector: Vector, lanes: Vector) -> Vector:
+    return vector[lanes]
+
+
+@_in_llvm
+def prefetch(array: NDArray[Any], index: int) -> None:
+    """Starts to bring an item into the cache."""
+
+
+@_in_llvm
+def look_up(table: NDArray[Any], indices: Vector) -> Vector:
+    """The indices are whole numbers of the table's own type, or one such number."""
+    return table.ravel()[
+        indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)
+    ]
+
+
+@_in_llvm
+def sum_of(vector: Vector) -> float:
+    """From the first lane to the last."""
+    return np.float64(vector.cumsum()[-1])
 
 
 @_in_llvm
@@ -85,7 +103,7 @@ def at_least(a: Vector, b: Vector) -> int:
 
 @_in_llvm
 def count_bits(bits: int) -> int:
-    return bits.bit_count()
+    return int(bits).bit_count()
 
 
 @_in_llvm

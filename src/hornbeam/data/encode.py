@@ -4,11 +4,12 @@ A table is a NumPy array, a pandas, Polars or Arrow frame, a list of rows (seque
 dict of columns (arrays, lists or `Coded`), or one row as a dict.
 """
 
+import math
 from collections import deque
 from collections.abc import Sequence
 from dataclasses import replace
 from decimal import Decimal
-from functools import lru_cache
+from functools import lru_cache, partial
 from itertools import repeat
 from typing import Any
 
@@ -42,6 +43,7 @@ from hornbeam.data.series import (
     may_be_rounded,
     read_series,
 )
+from hornbeam.data.survey import survey
 from hornbeam.data.tables import Table, open_table
 from hornbeam.data.targets import (
     encode_groups,
@@ -55,8 +57,6 @@ from hornbeam.errors import InputError
 from hornbeam.tree.schema import Column, Kind, Schema, Target
 
 __all__ = ["CellEncoder", "Coded", "encode_labelled", "encode_training"]
-
-_CELLS_IN_CACHE = 2**15
 
 
 def encode_training(
@@ -88,7 +88,7 @@ def encode_training(
     columns = flag_identifiers(
         columns,
         n_rows,
-        lambda at: (np.fmin.reduce(cells[:, at]), np.fmax.reduce(cells[:, at])),
+        partial(_extremes, cells),
         lambda some: [sample_values(cells, encoded, at, n_rows) for at in some],
     )
     target = target if target_name else named_apart(target, names)
@@ -174,27 +174,21 @@ def _number_column(name: str, has_missing: bool, is_whole: bool, is_empty: bool)
 
 def _describe_numbers(cells: Cells, names: Sequence[str], are_integers: bool) -> tuple[Column, ...]:
     """What `describe_column` says of each, found for the whole array at once."""
-    missing = empty = [False] * len(names)
     if are_integers:
-        return tuple(map(_number_column, names, missing, repeat(True), empty))
-    finite = np.isfinite(cells)
-    if not finite.all():
-        missing = np.ravel(~finite.all(axis=0)).tolist()
-        empty = np.ravel(~finite.any(axis=0)).tolist()
-        if np.isinf(cells, out=finite).any():
-            index = int(np.argmax(finite.any(axis=0)))
-            _check_finite(cells[:, index], RawColumn(names[index], cells[:, index]))
-    # Fractions mostly show in the first rows. The rest are read in pieces that stay in the cache.
-    whole = np.flatnonzero(~(cells[:32] > np.floor(cells[:32])).any(axis=0))
-    step = max(256, _CELLS_IN_CACHE // len(names))
-    for start in range(32, len(cells) if len(whole) else 0, step):
-        some = cells[start : start + step]
-        some = some if len(whole) == len(names) else some.T[whole].T
-        if (fractional := some > np.floor(some)).any():
-            whole = whole[~fractional.any(axis=0)]
-    is_whole = np.zeros(len(names), np.bool_)
-    is_whole[whole] = True
-    return tuple(map(_number_column, names, missing, is_whole.tolist(), empty))
+        return tuple(map(_number_column, names, repeat(False), repeat(True), repeat(False)))
+    columns = []
+    for index, (name, low, high, fraction, missing) in enumerate(
+        zip(names, *survey(cells), strict=True)
+    ):
+        if low == -math.inf or high == math.inf:
+            _check_finite(cells[:, index], RawColumn(name, cells[:, index]))
+        columns.append(_number_column(name, missing > 0, fraction == 0, low > high))
+    return tuple(columns)
+
+
+def _extremes(cells: Cells, index: int) -> tuple[float, float]:
+    found = survey(cells[:, index : index + 1])
+    return found.low[0], found.high[0]
 
 
 def _encode_columns(

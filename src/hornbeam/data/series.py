@@ -118,7 +118,8 @@ def as_coded(series: Series) -> Coded:
         low, high = int(series.min()), int(series.max())
         if 0 <= low <= high <= len(series) + 256:  # Counting beats sorting.
             indices = series.astype(np.intp, copy=False)
-            held = np.bincount(indices) > 0
+            held = np.bincount(indices[:: 1 + len(indices) // 1024], None, high + 1) > 0
+            held = held if held[low:].all() else np.bincount(indices) > 0
             categories = held.nonzero()[0].astype(series.dtype).tolist()
             if len(categories) <= high:
                 indices = (held.cumsum() - 1)[indices]
@@ -183,7 +184,8 @@ def may_be_rounded(numbers: NDArray[Any]) -> bool:
     """Whether any number is so large that float64 skips integers there."""
     if not numbers.size:
         return False
-    low, high = np.fmin.reduce(numbers, axis=None), np.fmax.reduce(numbers, axis=None)
+    extremes = (np.fmin, np.fmax) if numbers.dtype.kind == "f" else (np.minimum, np.maximum)
+    low, high = (extreme.reduce(numbers, axis=None) for extreme in extremes)
     return bool(float(high) >= EXACT_INTEGERS or float(low) <= -EXACT_INTEGERS)
 
 

@@ -95,9 +95,9 @@ def _open_array(array: NDArray[Any]) -> Table:
 def _as_cells(array: NDArray[Any]) -> Cells | None:
     if array.dtype in FLOATS and array.flags.aligned:
         return array
-    return (
-        _unless_rounded(array.astype(np.float64, order="F")) if array.dtype.kind in "iu" else None
-    )
+    if array.dtype.kind not in "iu" or (array.itemsize == 8 and may_be_rounded(array)):
+        return None
+    return array.astype(np.float64)
 
 
 def _unless_rounded(cells: Cells) -> Cells | None:

@@ -139,11 +139,9 @@ def _as_rows(runs: Floats) -> Rows:
     """A sweep reads only the labels, amounts and weights."""
     ints, floats = np.empty(0, np.int32), np.empty(0)
     return Rows(
-        table_label=ints,
-        table_value=floats,
-        table_weight=floats,
         origin=ints,
         label=runs[LABEL].astype(np.uint16),
+        value=floats,
         amount=np.ascontiguousarray(runs[AMOUNT]),
         weight=np.ascontiguousarray(runs[WEIGHT]),
         branch=ints,

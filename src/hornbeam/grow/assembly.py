@@ -7,15 +7,17 @@ from typing import Any
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._numba import kernel
+from hornbeam._numba import inlined, kernel, unsigned
+from hornbeam._vectors import part
 from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.criteria import Criterion
 from hornbeam.data.dataset import Dataset
 from hornbeam.grow.parameters import altered_priors
-from hornbeam.grow.thresholds import thresholds_between
-from hornbeam.grow.workspace import Workspace
+from hornbeam.grow.workspace import Batch, Workspace
 from hornbeam.metrics.statistics import class_totals
 from hornbeam.splitter import layout
+from hornbeam.splitter.entries import clear
+from hornbeam.splitter.layout import N_COMPETITORS
 from hornbeam.threads import map_on_threads
 from hornbeam.tree.grafting import ranges
 from hornbeam.tree.nodes import LEAF, Competitors, Tree
@@ -35,8 +37,12 @@ from hornbeam.tree.traversal import heaviest_branches
 # The fields of some records, each as an array of its own.
 Fields = Mapping[str, NDArray[Any]]
 
-_NODES_PER_THREAD = 8_000
-_NODE_FIELDS = [name for name in layout.NODE.names or () if name != "gain"]
+_NODES_PER_THREAD = 5_000
+_NODE_FIELDS = {
+    **dict.fromkeys(("key", "n_rows"), np.int64),
+    **dict.fromkeys(("column", "n_children", "missing_branch", "competitor_row"), np.int32),
+    **dict.fromkeys(("threshold", "weight", "impurity", "value"), np.float64),
+}
 _NO_ROUTES = np.empty(0, np.int32)
 
 
@@ -45,53 +51,41 @@ def assemble(
     data: Dataset,
     weight_unit: float,
     cost_matrix: Floats | None,
-    midpoints: bool,
     refused: Sequence[int],
     n_threads: int,
 ) -> Tree:
     """`refused` holds the keys of nodes that are leaves although a split was recorded for them."""
-    n_nodes = sum(map(len, space.output.nodes)) // layout.NODE.itemsize
-    n_threads = min(n_threads, n_nodes // _NODES_PER_THREAD)
-    nodes = _nodes_in_order(space.output.nodes, n_threads)
+    routes = np.concatenate([batch.routes for batch in space.output]).view(layout.ROUTE)
+    competitors = np.concatenate([batch.competitors for batch in space.output])
+    nodes = _nodes_in_order(space.output, len(space.rows.origin), n_threads)
     if refused:
         leaves = nodes["key"].searchsorted(refused)
-        nodes["n_children"][leaves] = 0
-        for field in ("column", "low_row", "missing_branch"):
+        nodes["n_children"][leaves], nodes["threshold"][leaves] = 0, np.nan
+        for field in ("column", "missing_branch", "competitor_row"):
             nodes[field][leaves] = LEAF
-
-    def splits() -> dict[str, Any]:
-        threshold = _thresholds(nodes, data, midpoints)
-        return {"threshold": threshold, **_competitors(space, nodes, data, midpoints)}
-
-    def figures() -> dict[str, Any]:
-        params = space.params
-        totals = None if data.schema.is_regression else _class_totals(space, nodes)
-        named = node_figures(
-            nodes, totals, weight_unit, cost_matrix,
-            space.criterion, params.is_weighted, space.has_directions,
-        )  # fmt: skip
-        heaviest = heaviest_branches(nodes["n_children"], named["statistics"].weight)
-        np.copyto(nodes["missing_branch"], heaviest, where=nodes["missing_branch"] < 0)
-        return {**named, "unseen_branch": heaviest}
-
-    jobs = (lambda: _routes(space, nodes, data), splits, figures)
-    routes, thresholds, measures = map_on_threads(lambda job, _: job(), jobs, n_threads)
+    totals = None if data.schema.is_regression else _class_totals(space, nodes)
+    figures = node_figures(
+        nodes, totals, weight_unit, cost_matrix,
+        space.criterion, space.params.is_weighted, space.has_directions,
+    )  # fmt: skip
+    heaviest = heaviest_branches(nodes["n_children"], figures["statistics"].weight)
     return Tree(
         column=nodes["column"],
+        threshold=nodes["threshold"],
         n_children=nodes["n_children"],
         missing_branch=nodes["missing_branch"],
-        **routes,
-        **thresholds,
-        **measures,
+        unseen_branch=heaviest,
+        competitor_row=nodes["competitor_row"],
+        competitors=_finish(nodes, heaviest, competitors.view(layout.COMPETITOR)),
+        **_routes(routes, nodes, data),
+        **figures,
     )
 
 
-def _routes(space: Workspace, nodes: Fields, data: Dataset) -> dict[str, Any]:
+def _routes(routes: Records, nodes: Fields, data: Dataset) -> dict[str, Any]:
     start = np.zeros(len(nodes["key"]) + 1, np.int64)
-    if not any(map(len, space.output.routes)):
+    if not len(routes):
         return {"route_start": start, "route_code": _NO_ROUTES, "route_branch": _NO_ROUTES}
-    routes = np.concatenate(space.output.routes).view(layout.ROUTE)
-    space.output.routes.clear()
     # A node's routes were recorded together and in order, so only the first of each needs sorting.
     keys = routes["key"]
     firsts = np.append(0, np.flatnonzero(keys[1:] != keys[:-1]) + 1)
@@ -109,50 +103,106 @@ def _routes(space: Workspace, nodes: Fields, data: Dataset) -> dict[str, Any]:
     }
 
 
-def _competitors(space: Workspace, nodes: Fields, data: Dataset, midpoints: bool) -> dict[str, Any]:
-    competitors = np.concatenate(space.output.competitors).view(layout.COMPETITOR)
-    competitors = competitors.take(competitors["key"].argsort(kind="stable"))
-    owners = nodes["key"].searchsorted(competitors["key"][:: layout.N_COMPETITORS])
-    row = np.full(len(nodes["key"]), -1, np.int32)
-    row[owners] = np.where(nodes["n_children"][owners], np.arange(len(owners)), -1)
-    fields: tuple[Any, ...] = (
-        competitors["column"].copy(),
-        _thresholds(competitors, data, midpoints),
-        competitors["gain"].copy(),
+def _nodes_in_order(output: list[Batch], n_rows: int, n_threads: int) -> Fields:
+    """Sorts nodes by key, and empties `output` on the way to keep the peak of memory low.
+
+    A `competitor_row` counts the competitors of the batches in turn.
+    """
+    waiting = {
+        index: (batch.nodes.view(layout.NODE), batch.competitors.view(layout.COMPETITOR))
+        for index, batch in enumerate(output)
+    }
+    output.clear()
+    starts = list(accumulate((len(nodes) for nodes, _ in waiting.values()), initial=0))
+    firsts = list(accumulate((len(others) for _, others in waiting.values()), initial=0))
+    keys, places = (
+        np.concatenate([n["key"] for n, _ in waiting.values()]),
+        np.empty(starts[-1], np.int32),
     )
-    table = Competitors(*(field.reshape(-1, layout.N_COMPETITORS) for field in fields))
-    return {"competitor_row": row, "competitors": table}
-
-
-def _nodes_in_order(chunks: list[Records], n_threads: int) -> Fields:
-    """Sorts nodes by key, and empties `chunks` on the way to keep the peak of memory low."""
-    waiting = dict(enumerate(chunk.view(layout.NODE) for chunk in chunks))
-    chunks.clear()
-    ends = list(accumulate(map(len, waiting.values())))
-    places = np.empty(ends[-1], np.intp)
-    places[np.concatenate([c["key"] for c in waiting.values()]).argsort()] = np.arange(ends[-1])
-    fields = {name: np.empty(ends[-1], layout.NODE[name]) for name in _NODE_FIELDS}
+    _rank_keys(keys, np.zeros(n_rows + 2, np.int32), np.empty_like(places), places)
+    del keys
+    fields = {name: np.empty(len(places), dtype) for name, dtype in _NODE_FIELDS.items()}
 
     def place(index: int, _thread: int) -> None:
-        records = waiting.pop(index)
-        place_nodes(records, places[ends[index] - len(records) :], *fields.values())
+        _place_nodes(*waiting.pop(index), firsts[index], places[starts[index] :], *fields.values())
 
-    map_on_threads(place, range(len(ends)), n_threads)
+    map_on_threads(place, range(len(waiting)), min(n_threads, len(places) // _NODES_PER_THREAD))
     return fields
 
 
 @kernel
-def place_nodes(
-    records: Records, places: Longs, key: Longs, n_rows: Ints, column: Ints,
-    low_row: Ints, high_row: Ints, n_children: Ints, missing_branch: Ints,
-    weight: Floats, impurity: Floats, value: Floats,
+def _rank_keys(keys: Longs, cursor: Ints, by_start: Ints, places: Ints) -> None:
+    """Counts them out by start, and then by depth."""
+    top, bottom, last = keys[0] >> 32, 0, 0
+    for key in keys:
+        cursor[unsigned(key) + 1] += 1
+        top, bottom, last = min(top, key >> 32), max(bottom, key >> 32), max(last, key & 0xFFFFFFFF)
+    _accumulate(part(cursor, 0, last + 1))
+    for index in range(len(keys)):
+        by_start[unsigned(cursor[unsigned(keys[index])])] = index
+        cursor[unsigned(keys[index])] += 1
+    clear(part(cursor, 0, bottom - top + 2))
+    for key in keys:
+        cursor[unsigned((key >> 32) - top + 1)] += 1
+    _accumulate(part(cursor, 0, bottom - top + 1))
+    for index in by_start:
+        level = unsigned((keys[unsigned(index)] >> 32) - top)
+        places[unsigned(index)] = cursor[level]
+        cursor[level] += 1
+
+
+@inlined
+def _accumulate(counts: Ints) -> None:
+    total = 0
+    for i in range(len(counts)):
+        total += counts[i]
+        counts[i] = total
+
+
+@kernel
+def _place_nodes(
+    records: Records, competitors: Records, first_competitor: int, places: Ints,
+    key: Longs, n_rows: Longs, column: Ints, n_children: Ints, missing_branch: Ints,
+    competitor_row: Ints, threshold: Floats, weight: Floats, impurity: Floats, value: Floats,
 ) -> None:  # fmt: skip
+    n_met = 0
     for i in range(len(records)):
-        record, at = records[i], np.uint64(places[i])
+        record, at = records[i], unsigned(places[i])
         key[at], n_rows[at], column[at] = record.key, record.n_rows, record.column
-        low_row[at], high_row[at] = record.low_row, record.high_row
         n_children[at], missing_branch[at] = record.n_children, record.missing_branch
         weight[at], impurity[at], value[at] = record.weight, record.impurity, record.value
+        threshold[at], competitor_row[at] = record.threshold, -1
+        if n_met < len(competitors) and competitors[n_met].key == record.key:
+            competitor_row[at] = first_competitor + n_met
+            n_met += N_COMPETITORS
+
+
+def _finish(nodes: Fields, heaviest: Ints, records: Records) -> Competitors:
+    """Sends missing cells that training never met, and puts the competitors in order."""
+    shape = len(records) // N_COMPETITORS, N_COMPETITORS
+    table = Competitors(np.empty(shape, np.int32), np.empty(shape), np.empty(shape))
+    count = _finish_nodes(
+        nodes["missing_branch"], heaviest, nodes["competitor_row"], records, *table
+    )
+    return table if count == shape[0] else Competitors._make(field[:count] for field in table)
+
+
+@kernel
+def _finish_nodes(
+    missing_branch: Ints, heaviest: Ints, competitor_row: Ints, records: Records,
+    column: Ints, threshold: Floats, gain: Floats,
+) -> int:  # fmt: skip
+    for node in range(len(heaviest)):
+        missing_branch[node] = heaviest[node] if missing_branch[node] < 0 else missing_branch[node]
+    count = 0
+    for node in range(len(heaviest)):
+        if competitor_row[node] >= 0:
+            for place in range(N_COMPETITORS):
+                record = records[competitor_row[node] + place]
+                column[count, place], threshold[count, place] = record.column, record.threshold
+                gain[count, place] = record.gain
+            competitor_row[node], count = count, count + 1
+    return count
 
 
 def _class_totals(space: Workspace, nodes: Fields) -> Matrix:
@@ -161,15 +211,15 @@ def _class_totals(space: Workspace, nodes: Fields) -> Matrix:
         totals = np.zeros((len(n_children), n_classes))
         total_classes(
             nodes["key"], nodes["n_rows"], n_children, nodes["impurity"] == 0,
-            rows.origin, rows.table_label, rows.table_weight, totals,
+            rows.label, rows.weight, totals,
         )  # fmt: skip
         return totals
     leaves = np.flatnonzero(n_children == 0)
     leaves = leaves[np.argsort(nodes["key"][leaves] & 0xFFFFFFFF)]
     parent = np.append(-1, np.repeat(np.arange(len(n_children)), n_children))
-    weight = rows.table_weight[rows.origin] if len(rows.table_weight) else None
+    weight = rows.weight if len(rows.weight) else None
     ends = np.repeat(leaves, nodes["n_rows"][leaves])
-    return class_totals(parent, n_classes, ends, rows.table_label[rows.origin], weight)
+    return class_totals(parent, n_classes, ends, rows.label.astype(np.int32), weight)
 
 
 def node_figures(
@@ -187,7 +237,8 @@ def node_figures(
     weights for true ones, and a node's value and impurity for its mean and variance. Where that is
     not so, the fit counts the rows again.
     """
-    n_rows, weight = nodes["n_rows"].astype(np.int64), nodes["weight"] * weight_unit
+    n_rows, weight = np.ascontiguousarray(nodes["n_rows"], np.int64), nodes["weight"]
+    weight = np.ascontiguousarray(weight if weight_unit == 1 else weight * weight_unit)
     impurity = np.ascontiguousarray(nodes["impurity"])
     if totals is None:
         mean = np.ascontiguousarray(nodes["value"])
@@ -216,27 +267,13 @@ def node_figures(
     }
 
 
-def _thresholds(splits: Records | Fields, data: Dataset, midpoints: bool = False) -> Floats:
-    """The threshold of each recorded split, or NaN where it has none."""
-    cuts = np.flatnonzero(splits["low_row"] >= 0)
-    columns = splits["column"][cuts]
-    low, high = (
-        data.cells[splits[row][cuts], columns].astype(np.float64, copy=False)
-        for row in ("low_row", "high_row")
-    )
-    thresholds = np.full(len(splits["column"]), np.nan)
-    thresholds[cuts] = thresholds_between(data.schema, columns, low, high, midpoints)
-    return thresholds
-
-
 @kernel
 def total_classes(
     keys: Longs,
-    n_rows: Ints,
+    n_rows: Longs,
     n_children: Ints,
     is_pure: Flags,
-    origin: Ints,
-    labels: Ints,
+    labels: NDArray[np.uint16],
     weights: Floats,
     totals: Floats,
 ) -> None:
@@ -246,9 +283,9 @@ def total_classes(
         if n_children[node] == 0:
             start = keys[node] & 0xFFFFFFFF
             if is_pure[node] and not len(weights):
-                totals[node, labels[origin[start]]] = n_rows[node]
+                totals[node, labels[start]] = n_rows[node]
                 continue
-            for row in origin[start : start + n_rows[node]]:
+            for row in range(start, start + n_rows[node]):
                 totals[node, labels[row]] += weights[row] if len(weights) else 1.0
         for child in range(end_child - n_children[node], end_child):
             for label in range(totals.shape[1]):

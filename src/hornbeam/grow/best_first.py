@@ -10,8 +10,7 @@ import numpy as np
 
 from hornbeam.arrays import Records
 from hornbeam.grow.schedule import grow_all, grow_node
-from hornbeam.grow.workspace import Output, Worker, Workspace, root_of
-from hornbeam.splitter.layout import COMPETITOR, NODE, ROUTE
+from hornbeam.grow.workspace import Batch, Worker, Workspace, joined, root_of
 
 Nodes = TypeVar("Nodes", bound=Sized)
 
@@ -38,9 +37,10 @@ def grow_best_first(
     return refused
 
 
-def _choose_among_grown(output: Output, max_leaves: int) -> list[int]:
+def _choose_among_grown(output: list[Batch], max_leaves: int) -> list[int]:
     """Keeps only the records that growing leaf by leaf would have made."""
-    nodes = np.concatenate(output.nodes).view(NODE)
+    batch = joined(output)
+    nodes = batch.nodes
     if np.count_nonzero(nodes["n_children"] == 0) <= max_leaves:
         return []
     order = nodes["key"].argsort()
@@ -56,10 +56,14 @@ def _choose_among_grown(output: Output, max_leaves: int) -> list[int]:
 
     refused = take_best_first(range(1), split, max_leaves, lambda _: None)
     kept = np.sort(reached)
-    for chunks, dtype in zip(output, (NODE, ROUTE, COMPETITOR), strict=True):
-        records = np.concatenate(chunks).view(dtype)
-        is_kept = kept.take(kept.searchsorted(records["key"]), mode="clip") == records["key"]
-        chunks[:] = [records.compress(is_kept).view(np.uint8)]
+    output[:] = [
+        Batch._make(
+            own.compress(kept.take(kept.searchsorted(own["key"]), mode="clip") == own["key"]).view(
+                np.uint8
+            )
+            for own in batch
+        )
+    ]
     return refused
 
 

@@ -3,6 +3,7 @@
 import math
 
 from hornbeam._numba import inlined, kernel, unsigned
+from hornbeam._vectors import part
 from hornbeam.arrays import Floats
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.best_split import (
@@ -59,10 +60,10 @@ def pop_node(
     if criterion.is_regression:
         summarise_values(criterion, rows, node)
     else:
-        if node.is_counted and not len(table.entries):
+        if node.is_counted and len(state.totals) > 2:
             total_classes(table, state)
         else:
-            count_classes(rows, params, node, state.totals)
+            count_classes(rows, node, state.totals)
         measure_classes(criterion, state.totals, node)
     record.column = record.low_row = record.high_row = record.missing_branch = -1
     record.n_children, record.gain = 0, 0.0
@@ -101,6 +102,15 @@ def _has_room(buffers: Buffers, most_branches: int) -> bool:
     )
 
 
+@inlined
+def _spare_rows(buffers: Buffers) -> int:
+    """Those of the waiting nodes but the largest."""
+    total, largest = 0, 0
+    for node in part(buffers.stack, 0, buffers.used[0].stack):
+        total, largest = total + node.end - node.start, max(largest, node.end - node.start)
+    return total - largest
+
+
 @kernel
 def grow_nodes(
     criterion: Criterion,
@@ -114,9 +124,10 @@ def grow_nodes(
     blocks: Floats | None,
     buffers: Buffers,
     budget: int,
+    least_gift: int,
 ) -> None:
-    """Grows at least one node, and goes on until it has passed over `budget` rows or a buffer is
-    full. What is None is not compiled."""
+    """Grows at least one node, and goes on until it has passed over `budget` rows, a buffer is
+    full, or it can spare `least_gift` rows for a thread that wants some. What is None is not compiled."""
     node, n_lanes = state.summary[0], len(table.column_of)
     while True:
         if pop_node(criterion, table, rows, params, state, scratch, buffers):
@@ -134,9 +145,13 @@ def grow_nodes(
                     break
                 first = int(table.columns[node.column].lane)
                 end, enough, is_chosen = first + 1, node.enough, True
-        if node.column >= 0 and apply_split(table, rows, params, state, scratch, groups, buffers):
+        if node.column >= 0 and apply_split(
+            criterion, table, rows, params, state, scratch, groups, buffers
+        ):
             partition_columns(criterion, 0, n_lanes, table, rows, state, scratch)
         budget -= node.end - node.start
         is_done = budget <= 0 or buffers.used[0].stack == 0
         if is_done or not _has_room(buffers, len(state.child_start)):
+            return
+        if buffers.is_wanted[0] and _spare_rows(buffers) >= least_gift:
             return

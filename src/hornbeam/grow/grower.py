@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from itertools import islice
 from threading import Event, get_ident
 from typing import NamedTuple
@@ -15,8 +16,9 @@ from hornbeam.grow import parameters
 from hornbeam.grow.algorithms import ALGORITHMS
 from hornbeam.grow.assembly import assemble
 from hornbeam.grow.best_first import grow_best_first
-from hornbeam.grow.schedule import grow_all
-from hornbeam.grow.workspace import Output, Workspace
+from hornbeam.grow.schedule import grow_all, report_nothing
+from hornbeam.grow.thresholds import fill_thresholds
+from hornbeam.grow.workspace import Workspace
 from hornbeam.settings import Settings
 from hornbeam.splitter import layout
 from hornbeam.splitter.binning import new_words, select_words
@@ -136,20 +138,18 @@ class Grower:
             words = new_words(len(table.words), len(origin))
             select_words(table.words, origin, words)
         n_rows, is_regression = len(origin), data.schema.is_regression
-        target = np.require(data.target, np.float64 if is_regression else np.int32, ["C", "W"])
+        target = data.target if n_rows == data.n_rows and not by_median else data.target[origin]
         rows = Rows(
-            table_label=_NO_LABELS if is_regression else target,
-            table_value=target if is_regression else _NO_FLOATS,
-            table_weight=_NO_FLOATS if weight is None else weight,
             origin=origin,
-            label=np.empty(0 if is_regression else n_rows, np.uint16),
+            label=(target[:0] if is_regression else target).astype(np.uint16),
+            value=target.astype(np.float64) if is_regression else _NO_FLOATS,
             amount=np.empty(n_rows if is_regression else 0),
-            weight=_NO_FLOATS if weight is None else np.empty(n_rows),
+            weight=_NO_FLOATS if weight is None else weight[origin],
             branch=np.empty(n_rows, np.int32),
             destination=np.empty(n_rows, np.uint32),
             term_table=self._term_table,
         )
-        total_weight = None if weight is None else float(weight[origin].sum())
+        total_weight = None if weight is None else float(rows.weight.sum())
         params = parameters.make_parameters(
             data.schema, self.settings, n_rows, total_weight, self._seed, competitor_depth
         )
@@ -157,7 +157,8 @@ class Grower:
         table = table._replace(entries=entries, words=words, bins=words.view(np.uint8))
         space = Workspace(
             self.criterion, table, rows, params,
-            self._n_sums, self._most_groups, has_directions, Output([], [], []),
+            self._n_sums, self._most_groups, has_directions, [],
+            partial(fill_thresholds, data, table.cells, self.midpoints),
         )  # fmt: skip
         if subtree := self._subtree:
             return replace(space, params=subtree.params, root=subtree.root)
@@ -165,7 +166,7 @@ class Grower:
 
     def finish(self, space: Workspace, refused: Sequence[int] = (), n_threads: int = 1) -> Tree:
         unit, costs = self.weight_unit, self.settings.cost_matrix
-        return assemble(space, self.data, unit, costs, self.midpoints, refused, n_threads)
+        return assemble(space, self.data, unit, costs, refused, n_threads)
 
     def _grow(
         self,
@@ -180,7 +181,7 @@ class Grower:
         else:
             refused = grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
         if self.data.cells.size > _CELLS_PER_THREAD:  # Makes room for the tree.
-            spent = space.rows._replace(amount=_NO_FLOATS, weight=_NO_FLOATS, branch=_NO_LABELS)
+            spent = space.rows._replace(value=_NO_FLOATS, amount=_NO_FLOATS, branch=_NO_LABELS)
             table = space.table._replace(entries=None, words=None, bins=None)
             space = replace(space, table=table, rows=spent)
         return self.finish(space, refused, n_threads)
@@ -198,9 +199,11 @@ class Grower:
 
     def _reporter(self, index: int, n_trees: int) -> Callable[[float], None]:
         progress, caller = self._progress, get_ident()
+        if not progress:
+            return report_nothing
 
         def report(share: float) -> None:
-            if progress and get_ident() == caller:
+            if get_ident() == caller:
                 progress("Growing", (index + share) / n_trees)
 
         return report

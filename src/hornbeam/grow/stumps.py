@@ -16,7 +16,7 @@ from hornbeam.errors import InputError
 from hornbeam.grow import parameters
 from hornbeam.grow.grower import Grower, Subtree
 from hornbeam.grow.schedule import grow_all
-from hornbeam.grow.workspace import Worker, Workspace, root_of
+from hornbeam.grow.workspace import Batch, Worker, Workspace, root_of
 from hornbeam.settings import Settings
 from hornbeam.splitter.layout import BY_THRESHOLD, NO_GAIN, OPEN, ROUTE
 from hornbeam.tree.nodes import Tree
@@ -34,7 +34,7 @@ def best_stump(
     if prepared is None:
         return None
     grower, space = prepared
-    grow_all(replace(space, params=space.params._replace(min_gain=0.0)), 1, lambda _: None)
+    grow_all(replace(space, params=space.params._replace(min_gain=0.0)), 1)
     stump = grower.finish(space)
     if stump.n_nodes == 1:
         return None
@@ -170,14 +170,19 @@ def impose_split(worker: Worker, column: int, cells: Floats, is_right: Flags) ->
         routes = np.empty(len(examples), ROUTE)
         routes["key"], routes["row"] = record["key"], rows[examples]
         routes["branch"] = is_right[examples]
-        space.output.routes.append(routes.view(np.uint8))
+        listed = routes.view(np.uint8)
+        space.output.append(Batch(listed[:0], listed, listed[:0]))
     else:
         low = np.where(is_right | is_missing, -math.inf, cells).argmax()
         beyond = is_right & ~is_missing
         high = np.where(beyond, cells, math.inf).argmin() if beyond.any() else is_right.argmax()
         record["low_row"], record["high_row"] = rows[low], rows[high]
     order = np.argsort(is_right, kind="stable").astype(np.int32)
-    rows[:] = rows[order]
+    for array in (
+        rows,
+        *(a[start:end] for a in (space.rows.label, space.rows.value, space.rows.weight)),
+    ):
+        array[:] = array[order[: len(array)]]
     middle, below = end - int(is_right.sum()), (depth + 1, -math.inf, math.inf, 0, True)
     worker.push(np.array([(middle, end, *below), (start, middle, *below)], OPEN))
     return order

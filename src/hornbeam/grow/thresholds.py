@@ -4,9 +4,14 @@ import math
 
 import numpy as np
 
-from hornbeam._numba import kernel, step
-from hornbeam.arrays import Floats, Ints
+from hornbeam._numba import inlined, kernel, step
+from hornbeam.arrays import Floats, Ints, Records
+from hornbeam.data.dataset import Dataset
 from hornbeam.tree.schema import Kind, Schema
+from hornbeam.tree.strides import FlatCells, cell_at, prefetch_cell
+
+_DIGITS_PER_BIT, _AHEAD = math.log10(2), 16
+_PLAIN = frozenset((Kind.NUMBER, Kind.CATEGORY))
 
 
 @step
@@ -14,7 +19,7 @@ def shortest_threshold(low: float, high: float) -> float:
     """The shortest decimal that is off the midpoint by at most 1% of the gap."""
     middle, half_gap = low / 2 + high / 2, high / 2 - low / 2
     if half_gap > 0:
-        coarsest = -math.floor(math.log10(half_gap))
+        coarsest = -math.floor((math.frexp(half_gap)[1] - 1) * _DIGITS_PER_BIT)
         for digits in range(coarsest, coarsest + 3):
             rounded = round(middle, digits)
             if abs(rounded - middle) <= half_gap / 50 and low <= rounded < high:
@@ -22,24 +27,52 @@ def shortest_threshold(low: float, high: float) -> float:
     return middle if low <= middle < high else low
 
 
-@kernel
-def shorten_thresholds(low: Floats, high: Floats, thresholds: Floats) -> int:
+@inlined
+def _quick_threshold(low: float, high: float) -> float:
     """NaN for `high` stands for missing cells, and for `low` stands for no threshold at all.
 
     Compiled rounding is exact only while powers of ten and digits fit a float. Other thresholds
-    are left as -inf, and their number is returned.
+    are left as -inf.
     """
-    n_left = 0
+    if math.isnan(high - low):
+        return math.nan if math.isnan(low) else math.inf
+    is_exact = max(1e-18, 1e-12 * abs(low)) < high - low < 1e18
+    return shortest_threshold(low, high) if is_exact else -math.inf
+
+
+@kernel
+def _shorten_thresholds(low: Floats, high: Floats, thresholds: Floats) -> None:
     for i in range(len(low)):
-        gap = high[i] - low[i]
-        if math.isnan(gap):
-            thresholds[i] = math.nan if math.isnan(low[i]) else math.inf
-        elif max(1e-18, 1e-12 * abs(low[i])) < gap < 1e18:
-            thresholds[i] = shortest_threshold(low[i], high[i])
-        else:
-            thresholds[i] = -math.inf
-            n_left += 1
-    return n_left
+        thresholds[i] = _quick_threshold(low[i], high[i])
+
+
+@kernel
+def _shorten_recorded(cells: FlatCells, splits: Records) -> bool:
+    """Returns whether it has left any."""
+    has_left = False
+    for i in range(len(splits)):
+        split, later = splits[i], splits[min(i + _AHEAD, len(splits) - 1)]
+        prefetch_cell(cells, later.low_row, later.column)
+        prefetch_cell(cells, later.high_row, later.column)
+        split.threshold = math.nan
+        if split.low_row >= 0:
+            low = cell_at(cells, split.low_row, split.column)
+            split.threshold = _quick_threshold(low, cell_at(cells, split.high_row, split.column))
+            has_left |= split.threshold == -math.inf
+    return has_left
+
+
+def fill_thresholds(data: Dataset, cells: FlatCells, midpoints: bool, splits: Records) -> None:
+    """Of recorded nodes or competitors; NaN where they have none."""
+    has_left = _shorten_recorded(cells, splits)
+    if has_left or midpoints or not _PLAIN.issuperset([c.kind for c in data.schema.columns]):
+        cuts = np.flatnonzero(splits["low_row"] >= 0)
+        columns = splits["column"][cuts]
+        low, high = (
+            data.cells[splits[row][cuts], columns].astype(np.float64, copy=False)
+            for row in ("low_row", "high_row")
+        )
+        splits["threshold"][cuts] = thresholds_between(data.schema, columns, low, high, midpoints)
 
 
 # In microseconds, from one to a day.
@@ -52,14 +85,14 @@ def thresholds_between(
 ) -> Floats:
     """NaN where `low` is NaN, and infinite where only `high` is: present against missing."""
     thresholds = np.empty(len(low))
-    if shorten_thresholds(low, high, thresholds):
-        for i in np.flatnonzero(thresholds == -np.inf):
-            thresholds[i] = shortest_threshold(float(low[i]), float(high[i]))
+    _shorten_thresholds(low, high, thresholds)
+    for i in np.flatnonzero(thresholds == -np.inf):
+        thresholds[i] = shortest_threshold(float(low[i]), float(high[i]))
     if midpoints:
         middle = low / 2 + high / 2
         np.copyto(thresholds, np.where(middle < high, middle, low), where=np.isfinite(thresholds))
     for index, column in enumerate(schema.columns):
-        if column.kind is Kind.NUMBER or column.kind is Kind.CATEGORY:
+        if column.kind in _PLAIN:
             continue
         own = np.flatnonzero((columns == index) & np.isfinite(thresholds))
         middle, gap = (low[own] + high[own]) / 2, high[own] - low[own]

@@ -1,12 +1,13 @@
 """The arrays for growing one tree, and for each thread that works on it."""
 
 import math
+from collections.abc import Callable
 from dataclasses import dataclass
 from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.arrays import Floats, Records
+from hornbeam.arrays import Flags, Floats, Records
 from hornbeam.criteria import Criterion
 from hornbeam.grow.depth_first import grow_nodes, pop_node
 from hornbeam.splitter import layout
@@ -29,15 +30,24 @@ from hornbeam.splitter.medians import block_capacity
 from hornbeam.splitter.partition import apply_split, partition_columns
 from hornbeam.splitter.sorted import CHUNK
 
-_BUFFER_LENGTH = 1 << 14
+_BUFFER_LENGTH = 1 << 13
+_NEVER = np.zeros(1, np.bool_)
 
 
-class Output(NamedTuple):
-    """The bytes of the records that the kernels wrote, in no particular order."""
+class Batch(NamedTuple):
+    """The bytes of some records that the kernels wrote, in the order that they wrote them."""
 
-    nodes: list[Records]
-    routes: list[Records]
-    competitors: list[Records]
+    nodes: Records
+    routes: Records
+    competitors: Records
+
+
+def joined(output: list[Batch]) -> Batch:
+    """As records again."""
+    dtypes = layout.NODE, layout.ROUTE, layout.COMPETITOR
+    return Batch._make(
+        np.concatenate(parts).view(dtype) for *parts, dtype in zip(*output, dtypes, strict=True)
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -49,7 +59,8 @@ class Workspace:
     n_sums: int  # the classes, or 1 in regression
     most_groups: int  # in a column of categories; 0 if there is none
     has_directions: bool
-    output: Output
+    output: list[Batch]
+    fill_thresholds: Callable[[Records], None]
     # The root's depth, and the bounds on its value.
     root: tuple[int, float, float] = (0, -math.inf, math.inf)
 
@@ -96,7 +107,7 @@ def _make_histograms(space: Workspace) -> Histograms:
 class Worker:
     """One thread's view of a workspace, with its own stack of waiting nodes."""
 
-    def __init__(self, space: Workspace) -> None:
+    def __init__(self, space: Workspace, is_wanted: Flags = _NEVER) -> None:
         self.space = space
         params, (n_rows, n_columns), table = space.params, space.shape, space.table
         n_sorted = n_rows if table.lanes.exact < table.lanes.binned else 0
@@ -113,15 +124,17 @@ class Worker:
         splits = self.state.splits
         splits["gain"], splits["n_branches"] = layout.NO_GAIN, 2
         splits["is_constant"] = table.columns["is_excluded"]
+        spilt = np.empty(n_rows)
         self.scratch = Scratch(
-            spill=np.empty(n_rows, np.uint32),
+            spill=np.empty(n_rows + 8, np.uint32),
             odd_counts=np.empty(space.n_sums, np.int32),
             squares=np.zeros((2, CHUNK)),
             marks=np.empty((4, CHUNK), np.int64),
             stretches=np.empty((2, 3 * math.isqrt(n_rows) + 8)),
             cursor=np.empty(max(self._spare, n_columns), np.int32),
             last_run=np.empty(self._spare, np.int32),
-            spilt_words=np.empty(n_rows if table.lanes.ranked else 0, np.int64),
+            spilt_words=spilt.view(np.int64),
+            spilt_values=spilt,
             histogram=np.empty(n_bins * _bin_size(space)),
             running=np.empty((HALF + 2) * space.n_sums),
             found=np.empty(4 * HALF),
@@ -140,6 +153,7 @@ class Worker:
             routes=np.empty(length + 4 * self._spare, layout.ROUTE),
             competitors=np.empty(length, layout.COMPETITOR),
             used=np.zeros(1, layout.USED),
+            is_wanted=is_wanted,
         )
         self._used = self.buffers.used.view(np.int64)
         self.groups = make_groups(max(space.most_groups, n_bins + 1), space.n_sums)
@@ -187,13 +201,13 @@ class Worker:
         self._used[0] = 0
         return nodes
 
-    def grow(self, budget: int = 0) -> None:
+    def grow(self, budget: int = 0, least_gift: int = 0) -> None:
         """See `grow_nodes`. The methods after this one are its steps."""
         space = self.space
         self._make_room()
         grow_nodes(
             space.criterion, space.table, space.rows, space.params, self.state,
-            self.scratch, self.groups, self.sweep, self.blocks, self.buffers, budget,
+            self.scratch, self.groups, self.sweep, self.blocks, self.buffers, budget, least_gift,
         )  # fmt: skip
 
     def pop_node(self) -> bool:
@@ -233,7 +247,7 @@ class Worker:
     def apply_split(self) -> bool:
         space = self.space
         return apply_split(
-            space.table, space.rows, space.params,
+            space.criterion, space.table, space.rows, space.params,
             self.state, self.scratch, self.groups, self.buffers,
         )  # fmt: skip
 
@@ -245,19 +259,23 @@ class Worker:
 
     def flush(self) -> None:
         """Moves this worker's records to the workspace's output."""
-        for output, buffer, used in zip(self.space.output, *self._records_used(), strict=True):
+        space, buffers, (_, *counts) = self.space, self.buffers, self._used.tolist()
+        if not counts[0]:
+            return
+        nodes, routes, competitors = (
             # As bytes, since NumPy copies records one field at a time.
-            output.append(buffer[:used].view(np.uint8).copy())
+            buffer[:count].view(np.uint8).copy()
+            for buffer, count in zip(buffers[1:4], counts, strict=True)
+        )
+        space.fill_thresholds(nodes.view(layout.NODE))
+        space.fill_thresholds(competitors.view(layout.COMPETITOR))
+        space.output.append(Batch(nodes, routes, competitors))
         self._used[1:] = 0
-
-    def _records_used(self) -> tuple[tuple[Records, ...], list[int]]:
-        buffers = self.buffers
-        return (buffers.nodes, buffers.routes, buffers.competitors), self._used[1:].tolist()
 
     def _make_room(self) -> None:
         """For the records and the children of one more node."""
-        buffers, used = self._records_used()
-        if any(n + self._spare > len(buffer) for buffer, n in zip(buffers, used, strict=True)):
+        n_waiting, *counts = self._used.tolist()
+        if max(counts) + self._spare > len(self.buffers.nodes):
             self.flush()
-        if self.n_waiting + self._spare > len(self.buffers.stack):
+        if n_waiting + self._spare > len(self.buffers.stack):
             self.push(self.buffers.stack[:0])

@@ -20,6 +20,7 @@ import numpy as np
 from hornbeam.arrays import Flags, Floats
 from hornbeam.grow.grower import Grower
 from hornbeam.grow.schedule import grow_all
+from hornbeam.grow.workspace import joined
 from hornbeam.search import layout
 from hornbeam.search.clock import Clock
 from hornbeam.search.layout import AMOUNTS, LEAF, SPLIT, WEIGHT, Task
@@ -40,7 +41,6 @@ from hornbeam.search.plans import (
 )
 from hornbeam.search.problem import Problem
 from hornbeam.search.solver import Solver
-from hornbeam.splitter.layout import NODE, ROUTE
 from hornbeam.threads import map_on_threads
 
 _FROM_COLUMNS, _FROM_SUBTREE, _FINALISTS = 16, 7, 3
@@ -256,9 +256,8 @@ class Rollouts:
             return ONE_LEAF
         space = self._grower.workspace(rows, 1)
         space = replace(space, params=space.params._replace(max_depth=depth))
-        grow_all(space, 1, lambda _: None)
-        nodes = np.concatenate(space.output.nodes).view(NODE)
-        routes = np.concatenate(space.output.routes).view(ROUTE)
+        grow_all(space, 1)
+        nodes, routes, _ = joined(space.output)
         # A key is depth << 32 | start. By start and then by depth, nodes are in preorder.
         keys = _swap_halves(nodes["key"])
         order = keys.argsort()

@@ -83,9 +83,9 @@ def make_problem(table: Dataset, settings: Settings, space: Workspace, greedy: T
         weight=weight,
     )
     if params.is_weighted and classes is not None:
-        task = task._replace(weight=space.rows.table_weight[origin])  # Only limits need these.
+        task = task._replace(weight=space.rows.weight.copy())  # Only limits need these.
     elif params.is_weighted:
-        unit = space.rows.table_weight[origin].max()
+        unit = space.rows.weight.max()
         task = task._replace(min_leaf_weight=float(task.min_leaf_weight / unit))
     described = (
         table.schema.columns[source] if by_subset else _NUMBER

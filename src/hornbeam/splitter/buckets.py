@@ -25,8 +25,9 @@ from hornbeam.splitter.vector_scan import (
     scanned_node,
     start_of_half,
 )
-from hornbeam.tree.strides import cell_at
+from hornbeam.tree.strides import cell_at, prefetch_cell
 
+_AHEAD = 32
 # Rows of Scratch.flags, which has a bit for each lane of a half: the bins beside a cut that could
 # win, and among them the buckets that must be sorted.
 _NEAR, _OPEN = range(2)
@@ -139,14 +140,18 @@ def _gather_open_buckets(
     for i in range(node.end - start):
         found[unsigned(count)] = i
         count += is_open[bins[np.uint64(i * BLOCK + own)]]
-    for i in part(found, 0, count):
+    for listed in range(count):
+        i, later = found[listed], found[unsigned(min(listed + _AHEAD, count - 1))]
+        prefetch_cell(table.cells, rows.origin[unsigned(start + later)], column)
         at, row = bins[np.uint64(i * BLOCK + own)], unsigned(rows.origin[unsigned(start + i)])
         place = unsigned(cursor[at])
         cursor[at] += 1
         scratch.listed[_ROW, place] = row
         scratch.values[_CELL, place] = cell_at(table.cells, row, column)
         scratch.values[_TARGET, place] = (
-            rows.amount[unsigned(start + i)] if criterion.is_regression else rows.table_label[row]
+            rows.amount[unsigned(start + i)]
+            if criterion.is_regression
+            else rows.label[unsigned(start + i)]
         )
 
 

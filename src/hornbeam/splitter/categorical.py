@@ -56,7 +56,7 @@ def best_subset_of_medians(
         while 2 * below < groups.weight[group]:
             i += 1
             below += weight_at(rows.weight, entries[i] >> SHIFT)
-        groups.key[group] = rows.table_value[rows.origin[entries[i] >> SHIFT]]
+        groups.key[group] = rows.value[entries[i] >> SHIFT]
         starts[group] = first
         first += groups.n_rows[group]
     best, is_few = NO_GAIN, n_groups <= _MAX_EXHAUSTIVE_MEDIANS

@@ -107,13 +107,12 @@ def count_children(
 @inlined
 def total_classes(table: Table, state: State) -> None:
     """Of a large node that has its histograms, from the first lane."""
-    totals, level = state.totals, unsigned(state.summary[0].level)
-    clear(totals)
-    for at in range(table.heights[0] + 1):
-        for label in range(len(totals)):
-            totals[label] += state.histograms.sums[
-                level, unsigned((at * len(totals) + label) * BLOCK)
-            ]
+    totals, sums = state.totals, state.histograms.sums[unsigned(state.summary[0].level)]
+    for label in range(len(totals)):
+        total = 0.0
+        for at in range(table.heights[0] + 1):
+            total += sums[unsigned((at * len(totals) + label) * BLOCK)]
+        totals[label] = total
 
 
 @inlined

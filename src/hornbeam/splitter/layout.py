@@ -62,7 +62,7 @@ OPEN = record_type(
     start="i4", end="i4", depth="i4", lower="f8", upper="f8", level="i4", is_ranked="?"
 )
 # `key` is depth << 32 | start, which sorts nodes breadth first. The threshold lies between the
-# cells of `low_row` and `high_row`. A missing_branch of -1 was not learnt.
+# cells of `low_row` and `high_row`, and is filled in last. A missing_branch of -1 was not learnt.
 NODE = record_type(
     key="i8",
     n_rows="i4",
@@ -75,9 +75,12 @@ NODE = record_type(
     impurity="f8",
     value="f8",
     gain="f8",
+    threshold="f8",
 )
 ROUTE = record_type(key="i8", row="i4", branch="i4")
-COMPETITOR = record_type(key="i8", column="i4", low_row="i4", high_row="i4", gain="f8")
+COMPETITOR = record_type(
+    key="i8", column="i4", low_row="i4", high_row="i4", gain="f8", threshold="f8"
+)
 # The node being split. `centre` is its mean, its median, or the share of class 1. `column` is that
 # of the split chosen, or -1, and a gain of `enough` ties with it. From `level` on, see histogram.py.
 SUMMARY = record_type(
@@ -97,6 +100,7 @@ SUMMARY = record_type(
     gain="f8",
     enough="f8",
     n_children="i8",
+    n_trades="i8",  # see moving.py; -1 if the rows move in order
     level="i8",
     is_small="?",
     n_binned="i8",  # the lanes that have bins in this node
@@ -170,13 +174,11 @@ class Table(NamedTuple):
 
 
 class Rows(NamedTuple):
-    # By row of the table. Those that do not apply are empty.
-    table_label: Ints
-    table_value: Floats
-    table_weight: Floats
-    # By position.
+    """By position. Those that do not apply are empty."""
+
     origin: Ints  # the row of the table
     label: NDArray[np.uint16]
+    value: Floats
     amount: Floats  # the weighted distance of the target from the node's centre
     weight: Floats
     branch: Ints
@@ -213,7 +215,8 @@ class Scratch(NamedTuple):
     stretches: Floats
     cursor: Ints  # by branch or by column
     last_run: Ints  # by branch
-    spilt_words: Longs
+    spilt_words: Longs  # These two share their memory.
+    spilt_values: Floats
     histogram: Floats  # of one block of a small node
     running: Floats  # [class, lane of a half]
     found: Floats  # see vector_scan.py
@@ -235,6 +238,7 @@ class Buffers(NamedTuple):
     routes: Records
     competitors: Records
     used: Records
+    is_wanted: Flags  # shared by all threads: whether one of them has run out of nodes
 
 
 class Sweep(NamedTuple):

@@ -1,17 +1,20 @@
-"""Gathers a node's targets and weights to its positions, and measures its impurity."""
+"""Measures a node's impurity, and what a cut of it gains."""
 
 import math
 
 from hornbeam._numba import inlined, unsigned, viewing
-from hornbeam._vectors import Vector, look_up, part
+from hornbeam._vectors import Vector, filled, load, look_up, part, store, sum_of
 from hornbeam.arrays import Floats, Record
 from hornbeam.criteria import Criterion
+from hornbeam.splitter.entries import clear
 from hornbeam.splitter.layout import TIE, Parameters, Rows
+
+_AT_ONCE = 4
 
 
 @inlined
 def weight_at(weights: Floats, position: int) -> float:
-    return weights[position] if len(weights) else 1.0
+    return weights[unsigned(position)] if len(weights) else 1.0
 
 
 @inlined
@@ -81,12 +84,12 @@ def gain_of_one_sum(
 @inlined
 def is_mixed(rows: Rows, start: int, end: int) -> bool:
     """Whether the targets at these positions differ."""
-    first = unsigned(rows.origin[unsigned(start)])
-    for row in part(rows.origin, start + 1, end):
-        if len(rows.table_label):
-            if rows.table_label[unsigned(row)] != rows.table_label[first]:
+    first = unsigned(start)
+    for position in range(start + 1, end):
+        if len(rows.label):
+            if rows.label[unsigned(position)] != rows.label[first]:
                 return True
-        elif rows.table_value[unsigned(row)] != rows.table_value[first]:
+        elif rows.value[unsigned(position)] != rows.value[first]:
             return True
     return False
 
@@ -124,59 +127,63 @@ def _weights_of(rows: Rows, node: Record) -> Floats:
 
 
 @inlined
-def count_classes(rows: Rows, params: Parameters, node: Record, totals: Floats) -> None:
-    origin, labels = part(rows.origin, node.start, node.end), part(rows.label, node.start, node.end)
-    weights = _weights_of(rows, node)
-    for label in range(len(totals)):
-        totals[label] = 0.0
-    label_sum = 0
-    for i in range(len(origin)):
-        labels[i] = rows.table_label[unsigned(origin[i])]
-        label_sum += labels[i]
-    for i in range(len(weights)):
-        weights[i] = rows.table_weight[unsigned(origin[i])]
-    if len(totals) == 2 and not params.is_weighted:
-        totals[0], totals[1] = len(labels) - label_sum, label_sum
+def count_classes(rows: Rows, node: Record, totals: Floats) -> None:
+    labels, weights = part(rows.label, node.start, node.end), _weights_of(rows, node)
+    if len(totals) == 2 and not len(weights):
+        count = 0
+        for i in range(len(labels)):
+            count += labels[i]
+        totals[0], totals[1] = len(labels) - count, count
     else:
+        clear(totals)
         for i in range(len(labels)):
             totals[labels[i]] += weight_at(weights, i)
 
 
 @inlined
+def _centre_in_vectors(values: Floats, amounts: Floats, shift: float) -> tuple[float, float]:
+    """Measures as many values as fill whole vectors. Returns their sum and their squares'."""
+    total = squares = filled(0.0, _AT_ONCE)
+    for i in range(0, len(values) - _AT_ONCE + 1, _AT_ONCE):
+        distance = load(values, i, _AT_ONCE) - values[0] - shift
+        store(amounts, i, distance)
+        total, squares = total + distance, squares + distance * distance
+    return sum_of(total), sum_of(squares)
+
+
+@inlined
 def summarise_values(criterion: Criterion, rows: Rows, node: Record) -> None:
-    origin, amounts = (
-        part(rows.origin, node.start, node.end),
-        part(rows.amount, node.start, node.end),
-    )
-    weights = _weights_of(rows, node)
-    heaviest = 0
+    values, weights = part(rows.value, node.start, node.end), _weights_of(rows, node)
+    amounts, heaviest = part(rows.amount, node.start, node.end), 0
     for i in range(len(weights)):
-        weights[i] = rows.table_weight[unsigned(origin[i])]
         heaviest = i if weights[i] > weights[heaviest] else heaviest
     # Measured from its heaviest value, a constant node's mean is exact, and light rows still count.
-    first = rows.table_value[origin[heaviest]]
-    weight, total = 0.0, 0.0
-    for i in range(len(origin)):
-        amounts[i] = rows.table_value[unsigned(origin[i])] - first
+    first, total, loss, n_done = values[unsigned(heaviest)], 0.0, 0.0, 0
+    if criterion.is_quadratic and not len(weights) and len(values) >= 2 * _AT_ONCE:
+        total, n_done = _centre_in_vectors(values, amounts, 0.0)[0], len(values) & -_AT_ONCE
+    weight = float(n_done)
+    for i in range(n_done, len(values)):
         weight += weight_at(weights, i)
-        total += weight_at(weights, i) * amounts[i]
+        total += weight_at(weights, i) * (values[unsigned(i)] - first)
     shift = total / weight
     centre = first + shift
     if not criterion.is_additive:
         # For medians, positions are in order of target.
         low, below = 0, weight_at(weights, 0)
         slack = 1e-12 * weight  # Else rounding would decide what is exactly half.
-        while 2 * below < weight - slack and low + 1 < len(origin):
+        while 2 * below < weight - slack and low + 1 < len(values):
             low += 1
             below += weight_at(weights, low)
-        high = min(low + (2 * below <= weight + slack), len(origin) - 1)
-        centre = (rows.table_value[origin[low]] + rows.table_value[origin[high]]) / 2
+        high = min(low + (2 * below <= weight + slack), len(values) - 1)
+        centre = (values[low] + values[high]) / 2
         shift = centre - first
-    loss, unit = 0.0, criterion.unit(centre)
-    for i in range(len(origin)):
-        distance, share = (amounts[i] - shift) / unit, weight_at(weights, i)
+    if n_done:
+        loss = _centre_in_vectors(values, amounts, shift)[1]
+    unit = criterion.unit(centre)
+    for i in range(n_done, len(values)):
+        distance, share = (values[unsigned(i)] - first - shift) / unit, weight_at(weights, i)
         loss += share * criterion.row_impurity(distance, centre)
-        amounts[i] = share * distance
+        amounts[unsigned(i)] = share * distance
     node.weight, node.impurity, node.centre = weight, loss / weight, centre
     node.score = 0.0 if criterion.is_additive else -loss
     node.tolerance = TIE * loss

@@ -1,16 +1,12 @@
-"""Applies a split: records it, and moves the node's rows and entries to its children in order."""
-
-from typing import Any
+"""Applies a split: records it, and moves the node's rows and entries to its children."""
 
 import numpy as np
-from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, kernel, step, unsigned
 from hornbeam._vectors import part
-from hornbeam.arrays import Ints, Longs, Record
+from hornbeam.arrays import Ints, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.best_split import next_competitor
-from hornbeam.splitter.entries import copy
 from hornbeam.splitter.histogram import count_children
 from hornbeam.splitter.layout import (
     BLOCK,
@@ -31,90 +27,18 @@ from hornbeam.splitter.layout import (
     State,
     Table,
 )
+from hornbeam.splitter.moving import (
+    list_trades,
+    move_in_order,
+    move_rows_in_order,
+    part_in_many,
+    part_in_two,
+    trade,
+    trade_rows,
+)
 from hornbeam.splitter.node_summary import is_within_limits, key_of, may_split
 from hornbeam.splitter.routing import name_rows, send_bins, send_groups
 from hornbeam.splitter.sorted import send_entries
-
-
-@inlined
-def _move_in_two(items: NDArray[Any], branches: Ints, spill: NDArray[Any]) -> None:
-    n_right = 0
-    for i in range(len(items)):
-        items[unsigned(i - n_right)] = spill[unsigned(n_right)] = items[i]
-        n_right += branches[i]
-    copy(part(spill, 0, n_right), part(items, len(items) - n_right, len(items)))
-
-
-@inlined
-def _move_rows_in_two(table: Table, rows: Rows, node: Record, middle: int, spill: Entries) -> None:
-    branches, left, right = part(rows.branch, node.start, node.end), node.start, middle
-    destinations = part(rows.destination, node.start, node.end)
-    for i in range(len(branches) if node.n_binned < len(table.column_of) else 0):
-        destinations[i] = (right if branches[i] else left) << SHIFT
-        left, right = left + 1 - branches[i], right + branches[i]
-    _move_in_two(part(rows.origin, node.start, node.end), branches, spill)
-
-
-@step
-def _move_words_in_many(words: Longs, rows: Rows, start: int, spill: Longs) -> None:
-    for i in range(len(words)):
-        spill[(rows.destination[start + i] >> SHIFT) - start] = words[i]
-    copy(spill[: len(words)], words)
-
-
-@step
-def _move_rows_in_many(
-    rows: Rows, node: Record, child_start: Ints, cursor: Ints, spill: Entries
-) -> None:
-    copy(child_start[: node.n_children], cursor)
-    for position in range(node.start, node.end):
-        branch = unsigned(rows.branch[position])
-        spill[cursor[branch] - node.start] = rows.origin[position]
-        rows.destination[position] = cursor[branch] << SHIFT
-        cursor[branch] += 1
-    copy(spill[: node.end - node.start], rows.origin[node.start :])
-
-
-@inlined
-def _part_in_two(
-    entries: Entries, destination: Entries, n_left: int, middle: int, spill: Entries
-) -> None:
-    # In a loop of their own, many of these scattered reads are under way at once.
-    all_differ = NEW
-    for i in range(len(entries)):
-        all_differ &= entries[i]
-        spill[i] = destination[entries[i] >> SHIFT] | (entries[i] & (MISSING | NEW))
-    left, right = 0, n_left
-    if all_differ:
-        for entry in spill[: len(entries)]:
-            is_right = int(entry >= middle)
-            entries[np.uint64(right if is_right else left)] = entry
-            left, right = left + (is_right ^ 1), right + is_right
-        return
-    # An entry is also NEW if any was since the last that went to its side.
-    was_right, is_owed = 0, 0
-    for entry in spill[: len(entries)]:
-        is_right = int(entry >= middle)
-        paid = is_owed & (is_right ^ was_right)
-        entries[np.uint64(right if is_right else left)] = entry | paid
-        left, right = left + (is_right ^ 1), right + is_right
-        was_right, is_owed = is_right, (is_owed ^ paid) | (entry & NEW)
-
-
-@step
-def _part_in_many(entries: Entries, rows: Rows, child_start: Ints, scratch: Scratch) -> None:
-    for branch in range(len(child_start)):
-        scratch.cursor[branch] = child_start[branch] - child_start[0]
-        scratch.last_run[branch] = -1
-    run = 0
-    for entry in entries:
-        run += entry & NEW
-        branch = unsigned(rows.branch[entry >> SHIFT])
-        flags = (entry & MISSING) | (scratch.last_run[branch] != run)
-        scratch.spill[unsigned(scratch.cursor[branch])] = rows.destination[entry >> SHIFT] | flags
-        scratch.cursor[branch] += 1
-        scratch.last_run[branch] = run
-    copy(scratch.spill[: len(entries)], entries)
 
 
 @kernel
@@ -126,11 +50,11 @@ def partition_columns(
     node = state.summary[0]
     child_start = part(state.child_start, 0, node.n_children)
     for lane in range(first_lane, min(end_lane, node.n_binned), BLOCK):
-        words = part(table.words[unsigned(lane // BLOCK)], node.start, node.end)
-        if node.n_children == 2:
-            _move_in_two(words, part(rows.branch, node.start, node.end), scratch.spilt_words)
+        words = table.words[unsigned(lane // BLOCK)]
+        if node.n_trades >= 0:
+            trade(words, rows, node, child_start[1])
         else:
-            _move_words_in_many(words, rows, node.start, scratch.spilt_words)
+            move_in_order(words, rows, node, scratch.spilt_words)
         if not criterion.is_regression and node.smaller_end:
             count_children(criterion, lane // BLOCK, table, rows, state)
     for lane in range(max(first_lane, node.n_binned), end_lane):
@@ -140,10 +64,9 @@ def partition_columns(
             for start in child_start:
                 own[start] = EXHAUSTED
         elif node.n_children == 2:
-            n_left, middle = child_start[1] - node.start, child_start[1] << SHIFT
-            _part_in_two(entries, rows.destination, n_left, middle, scratch.spill)
+            part_in_two(entries, rows.destination, child_start[1] << SHIFT, scratch.spill)
         else:
-            _part_in_many(entries, rows, child_start, scratch)
+            part_in_many(entries, rows, child_start, scratch)
 
 
 @kernel
@@ -241,9 +164,6 @@ def _plan_subtraction(
         return
     if may_split(rows, params, larger.start, larger.end, larger.depth):
         node.smaller_start, node.smaller_end = smaller.start, smaller.end
-        for position in range(smaller.start, smaller.end):
-            row = unsigned(rows.origin[unsigned(position)])
-            rows.label[unsigned(position)] = rows.table_label[row]
         keys[larger.level] = key_of(larger)
         if smaller.end - smaller.start > table.small_rows:
             keys[smaller.level] = key_of(smaller)
@@ -251,8 +171,8 @@ def _plan_subtraction(
 
 @kernel
 def apply_split(
-    table: Table, rows: Rows, params: Parameters, state: State, scratch: Scratch,
-    groups: Groups, buffers: Buffers,
+    criterion: Criterion, table: Table, rows: Rows, params: Parameters, state: State,
+    scratch: Scratch, groups: Groups, buffers: Buffers,
 ) -> bool:  # fmt: skip
     """Splits the last node recorded as its summary says, and stacks its children.
 
@@ -288,10 +208,12 @@ def apply_split(
         send_entries(entries, split, rows, branch_of_group)
     if node.depth < params.competitor_depth:
         _record_competitors(table, rows, record.key, state, buffers)
-    if node.n_children == 2:
-        _move_rows_in_two(table, rows, node, child_start[1], scratch.spill)
+    if node.n_children == 2 and criterion.is_additive:
+        list_trades(rows, node, child_start[1])
+        trade_rows(rows, node, child_start[1], node.n_binned < len(table.column_of))
     else:
-        _move_rows_in_many(rows, node, child_start, scratch.cursor, scratch.spill)
+        node.n_trades = -1
+        move_rows_in_order(rows, node, child_start, scratch)
     is_subtracted = len(state.histograms.keys) > 1 and not node.is_small
     _push_children(direction, split.middle, is_subtracted, state, buffers)
     node.smaller_end, top = 0, buffers.used[0].stack

@@ -7,6 +7,7 @@ from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined
+from hornbeam._vectors import prefetch
 from hornbeam.arrays import Cells, Floats
 
 _NO_CELLS = [np.frombuffer(b"", dtype) for dtype in (np.float64, np.float32)]
@@ -53,6 +54,15 @@ def flat_cells(cells: Cells) -> FlatCells:
     flat.setflags(write=False)
     arrays = (flat if flat.dtype == empty.dtype else empty for empty in _NO_CELLS)
     return FlatCells(*arrays, row_step, column_step)  # type: ignore[call-arg]
+
+
+@inlined
+def prefetch_cell(cells: FlatCells, row: int, column: int) -> None:
+    index = row * cells.row_step + column * cells.column_step
+    if len(cells.doubles):
+        prefetch(cells.doubles, index)
+    else:
+        prefetch(cells.singles, index)
 
 
 @inlined
