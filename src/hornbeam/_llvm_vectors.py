@@ -153,12 +153,9 @@ def _look_up(_: Any, table: Any, indices: Any) -> Intrinsic:
     return indices(table, indices), generate
 
 
-def _permuted(_: Any, vector: Any, lanes: Any) -> Intrinsic:
-    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
-        wanted = (builder.extract_element(arguments[1], _INDEX(i)) for i in range(lanes.length))
-        return _joined(builder, [builder.extract_element(arguments[0], lane) for lane in wanted])
-
-    return vector(vector, lanes), generate
+def _turned(_: Any, vector: Any, places: Any) -> Intrinsic:
+    lanes = [(lane + places.literal_value) % vector.length for lane in range(vector.length)]
+    return vector(vector, places), lambda _, builder, __, given: _shuffled(builder, given[0], lanes)
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Intrinsic:
@@ -240,10 +237,10 @@ def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:
         lower_builtin(symbol, *given)(generate)
 
 
-filled, load, tiled = map(_with_constants, (_filled, _load, _tiled))
+filled, load, tiled, turned = map(_with_constants, (_filled, _load, _tiled, _turned))
 store, pair, unzipped, look_up = map(intrinsic, (_store, _pair, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
-permuted, prefetch, sum_of = map(intrinsic, (_permuted, _prefetch, _sum_of))
+prefetch, sum_of = map(intrinsic, (_prefetch, _sum_of))
 larger, smaller = _selection(">"), _selection("<")
 above, at_least = _comparison(">"), _comparison(">=")
 _define_operator(operator.add, "fadd", "add")

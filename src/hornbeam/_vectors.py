@@ -53,8 +53,9 @@ def tiled(vector: Vector, times: int) -> Vector:
 
 
 @_in_llvm
-def permuted(vector: Vector, lanes: Vector) -> Vector:
-    return vector[lanes]
+def turned(vector: Vector, places: int) -> Vector:
+    """Towards the first lane, by a constant."""
+    return np.concatenate((vector[places:], vector[:places]))
 
 
 @_in_llvm

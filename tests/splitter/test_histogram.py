@@ -1,5 +1,7 @@
 """The tree is the same whichever splitter ran."""
 
+from dataclasses import replace
+
 import numpy as np
 import pytest
 
@@ -7,10 +9,15 @@ from hornbeam.data.encode import encode_training
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.settings import Settings
-from hornbeam.splitter import binning
+from hornbeam.splitter import binning, lanes
+from hornbeam.tree.strides import flat_cells
 from tests.reference.spread import assert_same_tree
 
-N_VALUES = (2, 5, 2, 14, 40, 9, 10**6, 3)
+N_VALUES = (2, 5, 2, 14, 40, 9, 10**6, 3, 10**6, 200, 4)
+NEVER = 10**9
+# The most values in a binned column, the least rows for buckets, and the most in a small node.
+ALL_SORTED = (-1, NEVER, 0)
+WAYS = [(6, NEVER, 0), (6, NEVER, 30), (255, NEVER, 128), (6, 0, 0), (255, 0, 20), (255, 0, 254)]
 
 
 def table(seed, criterion, n_rows=400):
@@ -25,17 +32,26 @@ def table(seed, criterion, n_rows=400):
     return encode_training(X, y, weight, categorical_features=[1, 2, 3], regression=is_regression)
 
 
-def assert_splitters_agree(data, monkeypatch, **settings):
+def grown(data, settings, way, monkeypatch):
+    monkeypatch.setattr(binning, "most_values", lambda _: way[0])
+    monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BUCKETS", way[1])
+    monkeypatch.setattr(lanes, "SMALL_ROWS", way[2])
+    grower = Grower(data, settings, guard_levels=bool(int(data.target[0]) % 2))
+    used = grower.workspace(None, 1).table.lanes
+    return used, list(grower.grow_each([None, np.arange(data.n_rows) % 3 > 0]))
+
+
+def assert_splitters_agree(data, monkeypatch, ways=WAYS, **settings):
+    """Returns the lanes of the last way."""
     settings, data = resolve(Settings(search="greedy", **settings), data)
-    masks, trees = [None, np.arange(data.n_rows) % 3 > 0], []
-    for most_values in (0, 6, 10**3):
-        monkeypatch.setattr(binning, "most_values", lambda *_, most=most_values: most)
-        grower = Grower(data, settings, guard_levels=bool(data.target[0] % 2))
-        trees.append(list(grower.grow_each(masks)))
-        assert grower.columns["has_bins"].sum() == {0: 0, 6: 4, 10**3: 8}[most_values]
-    for other in trees[1:]:
-        for found, expected in zip(other, trees[0], strict=True):
-            assert_same_tree(found, expected)
+    used, expected = grown(data, settings, ALL_SORTED, monkeypatch)
+    assert used.binned == 0
+    for way in ways:
+        used, trees = grown(data, settings, way, monkeypatch)
+        assert used.binned > 0
+        for found, tree in zip(trees, expected, strict=True):
+            assert_same_tree(found, tree)
+    return used
 
 
 @pytest.mark.parametrize(
@@ -54,7 +70,7 @@ def test_cart(criterion, settings, monkeypatch):
 
 @pytest.mark.parametrize("criterion", ["gini", "entropy", "squared_error", "poisson"])
 def test_monotonic_constraints(criterion, monkeypatch):
-    settings = {"criterion": criterion, "monotonic_cst": [1, 0, 0, 0, -1, 1, 0, 0]}
+    settings = {"criterion": criterion, "monotonic_cst": [1, 0, 0, 0, -1, 1, 0, 0, 0, 0, 0]}
     for seed in (0, 1, 4, 5):
         assert_splitters_agree(table(seed, criterion), monkeypatch, **settings)
 
@@ -65,19 +81,85 @@ def test_a_branch_for_each_category(algorithm, monkeypatch):
         assert_splitters_agree(table(seed, "entropy"), monkeypatch, algorithm=algorithm)
 
 
+def awkward_columns(random, n_rows):
+    normal = random.normal(size=(7, n_rows))
+    return np.column_stack(
+        [
+            normal[0],
+            normal[1].round(2),
+            np.where(normal[2] > 3.2, 1e300 * normal[0], normal[2]),
+            np.rint(np.exp(normal[3] + 4)) * (normal[0] > 0),
+            np.where(normal[4] > 1, np.nan, normal[5] * 1e-200),
+            1e9 + normal[6] * 1e-4,
+            random.integers(0, 256, n_rows),
+            np.arange(n_rows),
+            normal[0] * 3,
+        ]
+    )
+
+
+@pytest.mark.parametrize("signal", [0, 1, 1000])
+@pytest.mark.parametrize("least", [1, 17])
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"),
+    [("gini", 2), ("gini", 5), ("entropy", 2), ("entropy", 5), ("squared_error", 0)],
+)
+def test_buckets_hide_no_better_cut(criterion, n_classes, least, signal, monkeypatch):
+    random = np.random.default_rng([n_classes, least, signal])
+    X = awkward_columns(random, 12_000)
+    y = random.standard_t(2, len(X)) + signal * (
+        np.sin(2 * X[:, 0]) + (X[:, 3] > 70) + np.isnan(X[:, 4]) * X[:, 1] + (X[:, 7] // 37 == 99)
+    )
+    if n_classes:
+        y = np.digitize(y, np.quantile(y, np.linspace(0, 1, n_classes + 1)[1:-1] ** 3))
+    data = encode_training(X, y, regression=not n_classes)
+    settings = {"criterion": criterion, "min_samples_leaf": least, "max_depth": 14}
+    used = assert_splitters_agree(data, monkeypatch, [(255, 0, 128)], **settings)
+    assert used.binned - used.exact >= 7
+
+
+@pytest.mark.parametrize(
+    "laid_out",
+    [np.asfortranarray, lambda X: X[::-1].copy()[::-1], lambda X: X.repeat(2, axis=1)[:, ::2]],
+)
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_cells_may_lie_in_memory_in_any_way(dtype, laid_out, monkeypatch):
+    random = np.random.default_rng(0)
+    X = random.normal(size=(1500, 5)).astype(np.float32).astype(float)
+    X[:, 0] = X[:, 0].round()
+    data = encode_training(X, X[:, 0] * X[:, 1] > X[:, 4], regression=False)
+    other = encode_training(laid_out(X.astype(dtype)), data.target.astype(bool), regression=False)
+    assert other.schema == data.schema
+    trees = (grown(each, Settings(), (255, 0, 50), monkeypatch)[1][0] for each in (data, other))
+    assert_same_tree(*trees)
+
+
+def test_competitors_that_tie_are_the_lowest_cuts(monkeypatch):
+    """Mirrored targets make two cuts of every column equal but for rounding."""
+    for seed in range(20):
+        half = np.random.default_rng(seed).random(20)
+        X = np.arange(40.0)[:, None] + np.zeros(4)
+        data = encode_training(X, np.append(half, half[::-1]), regression=True)
+        for way in (ALL_SORTED, *WAYS):
+            for weight in (None, np.full(40, 0.3)):
+                settings = Settings(max_depth=1)
+                tree = grown(replace(data, weight=weight), settings, way, monkeypatch)[1][0]
+                assert set(tree.competitors.threshold[0]) == {tree.threshold[0]}
+                assert tree.threshold[0] < 20
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_bins_are_the_ranks_of_values(dtype, order, monkeypatch):
-    monkeypatch.setattr(binning, "_ROWS_PER_CALL", 700)
+    monkeypatch.setattr(binning, "_CELLS_PER_CALL", 7000)
+    monkeypatch.setattr(binning, "_CELLS_TO_SHARE", 1000)
     random = np.random.default_rng(0)
     few = random.choice([-0.0, 0.0, np.nan, -np.nan, -1e30, 2.5], (2000, 40))
-    late = np.maximum(np.arange(2000), 1700)
-    cells = np.array(np.column_stack([late, few, np.arange(2000) % 250]), dtype, order=order)
-    binned = binning.bin_columns(cells, 2, 3)
-    assert binned.columns.tolist() == list(range(1, 42))
-    for index, column in enumerate(cells.T[1:]):
-        values, ranks = np.unique(column, return_inverse=True)
-        start, end = binned.ends[index : index + 2]
-        np.testing.assert_array_equal(binned.bins[:, index], start + ranks)
-        np.testing.assert_array_equal(column[binned.example[start:end]], values)
-        assert binned.missing_bin[index] == (end - 1 if np.isnan(values[-1]) else -1)
+    late = np.maximum(np.arange(2000), 1744)
+    cells = np.array(np.column_stack([late, few, np.arange(2000) % 255]), dtype, order=order)
+    values = binning.find_values(flat_cells(cells), cells.shape, 255, 3)
+    assert values.n_bins.tolist() == [-1, *[3] * 40, 255]
+    assert values.has_missing.tolist() == [False, *[True] * 40, False]
+    for index, column in enumerate(cells.T[1:], 1):
+        expected = (np.unique(column, return_inverse=True)[1] + 1) * ~np.isnan(column)
+        np.testing.assert_array_equal(values.bin_of[index, values.numbers[index]], expected)

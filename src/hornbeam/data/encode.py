@@ -5,12 +5,12 @@ dict of columns (arrays, lists or `Coded`), or one row as a dict.
 """
 
 import math
+import operator
 from collections import deque
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from decimal import Decimal
 from functools import lru_cache, partial
-from itertools import repeat
 from typing import Any
 
 import numpy as np
@@ -52,7 +52,7 @@ from hornbeam.data.targets import (
     encode_weights,
     learn_target,
 )
-from hornbeam.data.values import MICROSECONDS_PER_DAY, in_row, is_missing
+from hornbeam.data.values import EXACT_INTEGERS, MICROSECONDS_PER_DAY, in_row, is_missing
 from hornbeam.errors import InputError
 from hornbeam.tree.schema import Column, Kind, Schema, Target
 
@@ -69,26 +69,29 @@ def encode_training(
     regression: bool,
     groups: Any = None,
     time: Any = None,
+    n_jobs: int | None = 1,
 ) -> Dataset:
     """Learns the schema from a table and encodes it. A table of floats is not copied."""
     table = open_table(X)
     n_rows, names = table.n_rows, column_names(table)
     check_memory(n_rows, len(names), SORTED_CELL_BYTES)
     declared = declared_categories(categorical_features, names)
-    cells, conventions = None if declared else table.numbers(), None
-    if cells is None:
+    numbers, conventions = None if declared else table.numbers(), None
+    described = None if numbers is None else _describe_numbers(numbers, names, n_jobs)
+    if described:
+        columns, cells, extremes = described
+    else:
         origin = Origin(
             Conventions(header=table.names is not None, notations=dict(table.notations))
         )
         columns, cells = _encode_columns(table, names, declared, origin)
         conventions = origin.conventions if origin.conventions.notations else None
-    else:
-        columns = _describe_numbers(cells, names, table.has_integers())
+        extremes = partial(_extremes, cells)
     target, encoded = learn_target(y, n_rows, target_name, regression=regression)
     columns = flag_identifiers(
         columns,
         n_rows,
-        partial(_extremes, cells),
+        extremes,
         lambda some: [sample_values(cells, encoded, at, n_rows) for at in some],
     )
     target = target if target_name else named_apart(target, names)
@@ -172,23 +175,24 @@ def _number_column(name: str, has_missing: bool, is_whole: bool, is_empty: bool)
     )
 
 
-def _describe_numbers(cells: Cells, names: Sequence[str], are_integers: bool) -> tuple[Column, ...]:
-    """What `describe_column` says of each, found for the whole array at once."""
-    if are_integers:
-        return tuple(map(_number_column, names, repeat(False), repeat(True), repeat(False)))
-    columns = []
-    for index, (name, low, high, fraction, missing) in enumerate(
-        zip(names, *survey(cells), strict=True)
-    ):
-        if low == -math.inf or high == math.inf:
-            _check_finite(cells[:, index], RawColumn(name, cells[:, index]))
-        columns.append(_number_column(name, missing > 0, fraction == 0, low > high))
-    return tuple(columns)
+def _describe_numbers(
+    numbers: NDArray[Any], names: Sequence[str], n_jobs: int | None
+) -> tuple[tuple[Column, ...], Cells, Callable[[int], tuple[float, float]]] | None:
+    """What `describe_column` says of each, found for the whole array at once; the cells; and the
+    extremes of a whole column. None for integers so large that each column must be checked."""
+    cells, (low, high, fraction, missing) = survey(numbers, n_jobs)
+    largest = max(-min(low), max(high))
+    if cells is not numbers and largest >= EXACT_INTEGERS:
+        return None
+    for index, name in enumerate(names if largest == math.inf else ()):
+        _check_finite(cells[:, index], RawColumn(name, cells[:, index]))
+    is_whole, is_empty = map(operator.not_, fraction), map(operator.gt, low, high)
+    columns = tuple(map(_number_column, names, map(bool, missing), is_whole, is_empty))
+    return columns, cells, lambda index: (low[index], high[index])
 
 
 def _extremes(cells: Cells, index: int) -> tuple[float, float]:
-    found = survey(cells[:, index : index + 1])
-    return found.low[0], found.high[0]
+    return np.fmin.reduce(cells[:, index]), np.fmax.reduce(cells[:, index])
 
 
 def _encode_columns(

@@ -13,7 +13,7 @@ from hornbeam.data.column_encoder import ColumnEncoder
 from hornbeam.data.conventions import Conventions
 from hornbeam.data.origin import Origin
 from hornbeam.data.series import array_has_zone, read_series
-from hornbeam.data.tables import FLOATS, Table, is_labelled_row, is_one_row, open_table
+from hornbeam.data.tables import FLOATS, Table, as_cells, is_labelled_row, is_one_row, open_table
 from hornbeam.data.words import tidy
 from hornbeam.data.zones import has_zone
 from hornbeam.errors import InputError
@@ -91,7 +91,7 @@ class CellEncoder:
             return np.empty((0, len(self._names)))
         positions = self.positions(table)
         if self._takes_numbers and positions == range(table.n_columns):
-            numbers = table.numbers()
+            numbers = as_cells(table.numbers())
             if numbers is not None:
                 return numbers
         cells = np.zeros((table.n_rows, len(self._names)), order="F")

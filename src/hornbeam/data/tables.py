@@ -33,9 +33,8 @@ class Table(NamedTuple):
     # A column by its position, in a form that `read_series` takes.
     column: Callable[[int], Any]
     # The whole table as it stands, if it holds only plain numbers. Copies only where it must.
-    numbers: Callable[[], Cells | None] = lambda: None
-    # Whether those are known to be integers, none of them missing.
-    has_integers: Callable[[], bool] = lambda: False
+    # Integers may stay integers, of any size: see `as_cells`.
+    numbers: Callable[[], NDArray[Any] | None] = lambda: None
     # Whether the columns have pandas' default labels 0, 1, ..., which count as no names.
     numbered: bool = False
     # How its file wrote numbers and dates, if `read_table` read it.
@@ -82,22 +81,20 @@ def _open_array(array: NDArray[Any]) -> Table:
     if is_from("numpy.ma", "MaskedArray", array):
         return Table(len(array), array.shape[1], None, lambda index: array[:, index])
     array = np.asarray(array)
-    return Table(
-        len(array),
-        array.shape[1],
-        None,
-        lambda index: array[:, index],
-        lambda: _as_cells(array),
-        lambda: array.dtype.kind in "iu",
-    )
+    return Table(len(array), array.shape[1], None, lambda at: array[:, at], lambda: _plain(array))
 
 
-def _as_cells(array: NDArray[Any]) -> Cells | None:
-    if array.dtype in FLOATS and array.flags.aligned:
-        return array
-    if array.dtype.kind not in "iu" or (array.itemsize == 8 and may_be_rounded(array)):
-        return None
-    return array.astype(np.float64)
+def _plain(array: NDArray[Any]) -> NDArray[Any] | None:
+    if array.dtype == np.uint64:
+        return _unless_rounded(array.astype(np.float64))
+    is_plain = array.dtype.kind in "iu" or (array.dtype in FLOATS and array.flags.aligned)
+    return array if is_plain else None
+
+
+def as_cells(numbers: NDArray[Any] | None) -> Cells | None:
+    if numbers is None or numbers.dtype.kind == "f":
+        return numbers
+    return None if may_be_rounded(numbers) else numbers.astype(np.float64)
 
 
 def _unless_rounded(cells: Cells) -> Cells | None:
@@ -118,7 +115,7 @@ def _open_rows(rows: Sequence[Any]) -> Table:
         return Table(len(rows), len(keys), names, lambda at: [row.get(keys[at]) for row in rows])
     width = _common_width(rows)
 
-    def numbers() -> Cells | None:
+    def numbers() -> NDArray[Any] | None:
         cells = list(chain.from_iterable(rows))
         if not set(map(type, cells)) <= {int, float, np.float64, np.float32, np.int64}:
             return None
@@ -172,24 +169,21 @@ def _open_pandas(frame: Any) -> Table:
     # Hashing pandas' own types is slow, and one of them is enough to rule out plain numbers.
     dtypes = {held if isinstance(held, np.dtype) else _OBJECT for held in frame.dtypes.tolist()}
 
-    def numbers() -> Cells | None:
-        if dtypes <= set(FLOATS):
-            return _as_cells(frame.to_numpy())
+    def numbers() -> NDArray[Any] | None:
+        if dtypes <= set(FLOATS) or (len(dtypes) == 1 and next(iter(dtypes)).kind == "i"):
+            return _plain(frame.to_numpy())
         if all(dtype in _PLAIN_NUMBERS for dtype in dtypes):
             return _unless_rounded(frame.to_numpy(np.float64))
         return None
 
-    def has_integers() -> bool:
-        return all(dtype.kind in "iu" for dtype in dtypes)
-
-    return Table(len(frame), len(labels), names, column, numbers, has_integers, names is None)
+    return Table(len(frame), len(labels), names, column, numbers, names is None)
 
 
 def _open_polars(frame: Any) -> Table:
-    def numbers() -> Cells | None:
+    def numbers() -> NDArray[Any] | None:
         dtypes, polars = set(frame.dtypes), sys.modules["polars"]
         if dtypes <= {polars.Float64, polars.Float32}:
-            return _as_cells(frame.to_numpy())
+            return _plain(frame.to_numpy())
         if dtypes <= {polars.Float64, polars.Int64, polars.Int32}:
             return _unless_rounded(frame.to_numpy().astype(np.float64, copy=False))
         return None

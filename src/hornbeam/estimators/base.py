@@ -28,6 +28,7 @@ from hornbeam.estimators.predictor import Predictor
 from hornbeam.estimators.reading import ReadingMixin
 from hornbeam.fit import pruning_path, train
 from hornbeam.grow.algorithms import ALGORITHMS, pruner_of
+from hornbeam.grow.checks import check_jobs
 from hornbeam.io.model_file import write_model
 from hornbeam.metrics.held_out import Score
 from hornbeam.model.model import Model, feature_importances
@@ -351,6 +352,8 @@ class BaseTree(
         if isinstance(y, np.ndarray) and y.shape[1:] == (1,):
             message = "A column-vector y was passed when a 1d array was expected."
             warnings.warn(message, DataConversionWarning, stacklevel=3)
+        check_jobs(self.n_jobs)
         return encode_training(
-            X, y, sample_weight, self.categorical_features, regression=self._is_regression, **units
-        )
+            X, y, sample_weight, self.categorical_features,
+            regression=self._is_regression, n_jobs=self.n_jobs, **units,
+        )  # fmt: skip

@@ -13,9 +13,8 @@ from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.criteria import Criterion
 from hornbeam.data.dataset import Dataset
 from hornbeam.grow.parameters import altered_priors
-from hornbeam.grow.workspace import Batch, Workspace
+from hornbeam.grow.workspace import Batch, Workspace, joined
 from hornbeam.metrics.statistics import class_totals
-from hornbeam.splitter import layout
 from hornbeam.splitter.entries import clear
 from hornbeam.splitter.layout import N_COMPETITORS
 from hornbeam.threads import map_on_threads
@@ -55,8 +54,8 @@ def assemble(
     n_threads: int,
 ) -> Tree:
     """`refused` holds the keys of nodes that are leaves although a split was recorded for them."""
-    routes = np.concatenate([batch.routes for batch in space.output]).view(layout.ROUTE)
-    competitors = np.concatenate([batch.competitors for batch in space.output])
+    routes = joined([batch.routes for batch in space.output])
+    competitors = joined([batch.competitors for batch in space.output])
     nodes = _nodes_in_order(space.output, len(space.rows.origin), n_threads)
     if refused:
         leaves = nodes["key"].searchsorted(refused)
@@ -76,7 +75,7 @@ def assemble(
         missing_branch=nodes["missing_branch"],
         unseen_branch=heaviest,
         competitor_row=nodes["competitor_row"],
-        competitors=_finish(nodes, heaviest, competitors.view(layout.COMPETITOR)),
+        competitors=_finish(nodes, heaviest, competitors),
         **_routes(routes, nodes, data),
         **figures,
     )
@@ -108,10 +107,7 @@ def _nodes_in_order(output: list[Batch], n_rows: int, n_threads: int) -> Fields:
 
     A `competitor_row` counts the competitors of the batches in turn.
     """
-    waiting = {
-        index: (batch.nodes.view(layout.NODE), batch.competitors.view(layout.COMPETITOR))
-        for index, batch in enumerate(output)
-    }
+    waiting = {index: (batch.nodes, batch.competitors) for index, batch in enumerate(output)}
     output.clear()
     starts = list(accumulate((len(nodes) for nodes, _ in waiting.values()), initial=0))
     firsts = list(accumulate((len(others) for _, others in waiting.values()), initial=0))

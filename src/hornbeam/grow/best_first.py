@@ -10,7 +10,7 @@ import numpy as np
 
 from hornbeam.arrays import Records
 from hornbeam.grow.schedule import grow_all, grow_node
-from hornbeam.grow.workspace import Batch, Worker, Workspace, joined, root_of
+from hornbeam.grow.workspace import Batch, Worker, Workspace, merged, root_of
 
 Nodes = TypeVar("Nodes", bound=Sized)
 
@@ -39,7 +39,7 @@ def grow_best_first(
 
 def _choose_among_grown(output: list[Batch], max_leaves: int) -> list[int]:
     """Keeps only the records that growing leaf by leaf would have made."""
-    batch = joined(output)
+    batch = merged(output)
     nodes = batch.nodes
     if np.count_nonzero(nodes["n_children"] == 0) <= max_leaves:
         return []
@@ -58,9 +58,7 @@ def _choose_among_grown(output: list[Batch], max_leaves: int) -> list[int]:
     kept = np.sort(reached)
     output[:] = [
         Batch._make(
-            own.compress(kept.take(kept.searchsorted(own["key"]), mode="clip") == own["key"]).view(
-                np.uint8
-            )
+            own.compress(kept.take(kept.searchsorted(own["key"]), mode="clip") == own["key"])
             for own in batch
         )
     ]

@@ -101,8 +101,7 @@ def _check_ranges(settings: Settings, n_columns: int) -> None:
     if not (named or _is_whole(features, 1, n_columns) or _is_share(features)):
         expected = f'a number of columns from 1 to {n_columns}, a share in (0, 1], "sqrt" or "log2"'
         _refuse("max_features", features, expected)
-    if not (settings.n_jobs is None or (_is_whole(settings.n_jobs, -math.inf) and settings.n_jobs)):
-        _refuse("n_jobs", settings.n_jobs, "None or a whole number other than 0")
+    check_jobs(settings.n_jobs)
     seed = settings.random_state
     if not (
         seed is None
@@ -110,6 +109,11 @@ def _check_ranges(settings: Settings, n_columns: int) -> None:
         or isinstance(seed, np.random.RandomState | np.random.Generator)
     ):
         _refuse("random_state", seed, "None, a whole number of at least 0 or a NumPy generator")
+
+
+def check_jobs(n_jobs: Any) -> None:
+    if not (n_jobs is None or (_is_whole(n_jobs, -math.inf) and n_jobs)):
+        _refuse("n_jobs", n_jobs, "None or a whole number other than 0")
 
 
 def _check_pruning(settings: Settings) -> None:

@@ -127,7 +127,8 @@ def grow_nodes(
     least_gift: int,
 ) -> None:
     """Grows at least one node, and goes on until it has passed over `budget` rows, a buffer is
-    full, or it can spare `least_gift` rows for a thread that wants some. What is None is not compiled."""
+    full, or it can spare `least_gift` rows for a thread that wants some. What is None is not
+    compiled."""
     node, n_lanes = state.summary[0], len(table.column_of)
     while True:
         if pop_node(criterion, table, rows, params, state, scratch, buffers):

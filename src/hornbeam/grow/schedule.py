@@ -13,13 +13,14 @@ from threading import Condition
 import numpy as np
 
 from hornbeam.arrays import Records
-from hornbeam.grow.workspace import Worker, Workspace, root_of
-from hornbeam.splitter.layout import BLOCK, OPEN, State
+from hornbeam.grow.workspace import Worker, Workspace, joined, root_of
+from hornbeam.splitter.layout import BLOCK, State
 from hornbeam.threads import map_on_threads
 
 # In cells: the least that repays sharing a node, the least that is worth giving to an idle thread,
 # and the most that keeps Ctrl-C waiting briefly.
-_WORTH_SHARING, _WORTH_GIVING, _LONGEST_CALL = 600_000, 3_000, 4_000_000
+_WORTH_SHARING, _WORTH_GIVING, _LONGEST_CALL = 300_000, 3_000, 4_000_000
+_WORTH_THREADS = 150_000  # A tree that needs less is done before another thread could help.
 _BINS_PER_ENTRY = 4  # that take as long
 
 
@@ -75,6 +76,8 @@ def grow_all(
     """Grows the whole tree. `report` gets an estimate of the share of the work done, and is
     called between kernels on any thread, so it can stop them all by raising."""
     team, waiting = _Team(space, n_threads, report), root_of(space)
+    if n_threads > 1 and space.shape[0] * _cost_of_a_row(space) < _WORTH_THREADS:
+        waiting = team.start_alone(waiting)
     while len(waiting):
         largest = team.node_to_share(waiting)
         if largest is None:
@@ -82,14 +85,10 @@ def grow_all(
         else:
             workers = [team.worker(index) for index in range(n_threads)]
             children = grow_node(workers, waiting[largest : largest + 1])
-            waiting = _joined(waiting[:largest], children, waiting[largest + 1 :])
+            waiting = joined([waiting[:largest], children, waiting[largest + 1 :]])
             team.report([waiting])
     for worker in team.workers.values():
         worker.flush()
-
-
-def _joined(*lists: Records) -> Records:
-    return np.concatenate([nodes.view(np.uint8) for nodes in lists]).view(OPEN)
 
 
 class _Team:
@@ -122,11 +121,17 @@ class _Team:
             return None
         return sizes.index(largest)
 
+    def start_alone(self, root: Records) -> Records:
+        worker = self.worker(0)
+        worker.push(root)
+        worker.grow(2 * _WORTH_THREADS // self._cost)
+        return worker.pop_all()
+
     def share_subtrees(self, nodes: Records) -> Records:
         """Returns no nodes, or those left when one of them again holds most of the work."""
         self._unclaimed, self._left_over = _balance(nodes, self._n_threads)[::-1], [nodes[:0]]
         map_on_threads(lambda index, _: self._work(index), range(self._n_threads), self._n_threads)
-        return _joined(*self._left_over) if len(self._left_over) > 1 else nodes[:0]
+        return joined(self._left_over)
 
     def _work(self, index: int) -> None:
         try:
@@ -144,7 +149,8 @@ class _Team:
                     self._n_busy -= 1
                     if not self._n_busy:
                         self._changed.notify_all()
-            worker.flush()
+            if len(self._left_over) == 1:
+                worker.flush()
         except BaseException:
             with self._changed:
                 self._has_failed = True

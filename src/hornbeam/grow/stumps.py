@@ -18,7 +18,7 @@ from hornbeam.grow.grower import Grower, Subtree
 from hornbeam.grow.schedule import grow_all
 from hornbeam.grow.workspace import Batch, Worker, Workspace, root_of
 from hornbeam.settings import Settings
-from hornbeam.splitter.layout import BY_THRESHOLD, NO_GAIN, OPEN, ROUTE
+from hornbeam.splitter.layout import BY_THRESHOLD, COMPETITOR, NO_GAIN, NODE, OPEN, ROUTE
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Column
 
@@ -170,8 +170,7 @@ def impose_split(worker: Worker, column: int, cells: Floats, is_right: Flags) ->
         routes = np.empty(len(examples), ROUTE)
         routes["key"], routes["row"] = record["key"], rows[examples]
         routes["branch"] = is_right[examples]
-        listed = routes.view(np.uint8)
-        space.output.append(Batch(listed[:0], listed, listed[:0]))
+        space.output.append(Batch(np.empty(0, NODE), routes, np.empty(0, COMPETITOR)))
     else:
         low = np.where(is_right | is_missing, -math.inf, cells).argmax()
         beyond = is_right & ~is_missing

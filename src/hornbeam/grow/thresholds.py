@@ -4,24 +4,34 @@ import math
 
 import numpy as np
 
-from hornbeam._numba import inlined, kernel, step
+from hornbeam._numba import inlined, kernel
 from hornbeam.arrays import Floats, Ints, Records
 from hornbeam.data.dataset import Dataset
 from hornbeam.tree.schema import Kind, Schema
 from hornbeam.tree.strides import FlatCells, cell_at, prefetch_cell
 
 _DIGITS_PER_BIT, _AHEAD = math.log10(2), 16
+_POWERS_OF_TEN = np.array([float(10**digits) for digits in range(23)])
 _PLAIN = frozenset((Kind.NUMBER, Kind.CATEGORY))
 
 
-@step
-def shortest_threshold(low: float, high: float) -> float:
+@inlined
+def _rounded(number: float, digits: int) -> float:
+    """As `round`, while the power of ten and the digits fit a float."""
+    power = _POWERS_OF_TEN[abs(digits)]
+    return float(
+        np.rint(number * power) / power if digits >= 0 else np.rint(number / power) * power
+    )
+
+
+@inlined
+def shortest_threshold(low: float, high: float, is_moderate: bool) -> float:
     """The shortest decimal that is off the midpoint by at most 1% of the gap."""
     middle, half_gap = low / 2 + high / 2, high / 2 - low / 2
     if half_gap > 0:
         coarsest = -math.floor((math.frexp(half_gap)[1] - 1) * _DIGITS_PER_BIT)
         for digits in range(coarsest, coarsest + 3):
-            rounded = round(middle, digits)
+            rounded = _rounded(middle, digits) if is_moderate else round(middle, digits)
             if abs(rounded - middle) <= half_gap / 50 and low <= rounded < high:
                 return rounded + 0.0
     return middle if low <= middle < high else low
@@ -31,13 +41,12 @@ def shortest_threshold(low: float, high: float) -> float:
 def _quick_threshold(low: float, high: float) -> float:
     """NaN for `high` stands for missing cells, and for `low` stands for no threshold at all.
 
-    Compiled rounding is exact only while powers of ten and digits fit a float. Other thresholds
-    are left as -inf.
+    Thresholds that `_rounded` cannot serve are left as -inf.
     """
     if math.isnan(high - low):
         return math.nan if math.isnan(low) else math.inf
-    is_exact = max(1e-18, 1e-12 * abs(low)) < high - low < 1e18
-    return shortest_threshold(low, high) if is_exact else -math.inf
+    is_moderate = max(1e-18, 1e-12 * abs(low)) < high - low < 1e18
+    return shortest_threshold(low, high, True) if is_moderate else -math.inf
 
 
 @kernel
@@ -87,7 +96,7 @@ def thresholds_between(
     thresholds = np.empty(len(low))
     _shorten_thresholds(low, high, thresholds)
     for i in np.flatnonzero(thresholds == -np.inf):
-        thresholds[i] = shortest_threshold(float(low[i]), float(high[i]))
+        thresholds[i] = shortest_threshold(float(low[i]), float(high[i]), False)
     if midpoints:
         middle = low / 2 + high / 2
         np.copyto(thresholds, np.where(middle < high, middle, low), where=np.isfinite(thresholds))

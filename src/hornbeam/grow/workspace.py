@@ -1,7 +1,7 @@
 """The arrays for growing one tree, and for each thread that works on it."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -35,19 +35,24 @@ _NEVER = np.zeros(1, np.bool_)
 
 
 class Batch(NamedTuple):
-    """The bytes of some records that the kernels wrote, in the order that they wrote them."""
+    """Some records that the kernels wrote, in the order that they wrote them."""
 
     nodes: Records
     routes: Records
     competitors: Records
 
 
-def joined(output: list[Batch]) -> Batch:
-    """As records again."""
-    dtypes = layout.NODE, layout.ROUTE, layout.COMPETITOR
-    return Batch._make(
-        np.concatenate(parts).view(dtype) for *parts, dtype in zip(*output, dtypes, strict=True)
-    )
+def joined(lists: Sequence[Records]) -> Records:
+    """As bytes, since NumPy copies records one field at a time."""
+    filled = [records for records in lists if len(records)] or lists[:1]
+    if len(filled) == 1:
+        return filled[0]
+    whole = np.concatenate([each.view(np.uint8) for each in filled])
+    return np.ndarray(sum(map(len, filled)), filled[0].dtype, whole)
+
+
+def merged(output: list[Batch]) -> Batch:
+    return Batch._make(map(joined, zip(*output, strict=True)))
 
 
 @dataclass(frozen=True, slots=True)
@@ -197,7 +202,7 @@ class Worker:
         self._used[0] = end
 
     def pop_all(self) -> Records:
-        nodes = self.buffers.stack[: self.n_waiting].copy()
+        nodes = self.buffers.stack.take(np.arange(self.n_waiting))
         self._used[0] = 0
         return nodes
 
@@ -257,25 +262,25 @@ class Worker:
             space.criterion, lanes.start, lanes.stop, space.table, space.rows, state, self.scratch
         )
 
-    def flush(self) -> None:
+    def flush(self, is_last: bool = True) -> None:
         """Moves this worker's records to the workspace's output."""
         space, buffers, (_, *counts) = self.space, self.buffers, self._used.tolist()
         if not counts[0]:
             return
-        nodes, routes, competitors = (
-            # As bytes, since NumPy copies records one field at a time.
-            buffer[:count].view(np.uint8).copy()
-            for buffer, count in zip(buffers[1:4], counts, strict=True)
-        )
-        space.fill_thresholds(nodes.view(layout.NODE))
-        space.fill_thresholds(competitors.view(layout.COMPETITOR))
-        space.output.append(Batch(nodes, routes, competitors))
+        batch = Batch._make(own[:count] for own, count in zip(buffers[1:4], counts, strict=True))
+        space.fill_thresholds(batch.nodes)
+        space.fill_thresholds(batch.competitors)
+        # Nodes fill their buffer. A view of the others would hold on to memory that is not in use.
+        if not is_last:
+            batch = Batch(batch.nodes, batch.routes.copy(), batch.competitors.copy())
+            self.buffers = buffers._replace(nodes=np.empty_like(buffers.nodes))
+        space.output.append(batch)
         self._used[1:] = 0
 
     def _make_room(self) -> None:
         """For the records and the children of one more node."""
         n_waiting, *counts = self._used.tolist()
         if max(counts) + self._spare > len(self.buffers.nodes):
-            self.flush()
+            self.flush(is_last=False)
         if n_waiting + self._spare > len(self.buffers.stack):
             self.push(self.buffers.stack[:0])

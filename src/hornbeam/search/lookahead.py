@@ -20,7 +20,7 @@ import numpy as np
 from hornbeam.arrays import Flags, Floats
 from hornbeam.grow.grower import Grower
 from hornbeam.grow.schedule import grow_all
-from hornbeam.grow.workspace import joined
+from hornbeam.grow.workspace import merged
 from hornbeam.search import layout
 from hornbeam.search.clock import Clock
 from hornbeam.search.layout import AMOUNTS, LEAF, SPLIT, WEIGHT, Task
@@ -257,7 +257,7 @@ class Rollouts:
         space = self._grower.workspace(rows, 1)
         space = replace(space, params=space.params._replace(max_depth=depth))
         grow_all(space, 1)
-        nodes, routes, _ = joined(space.output)
+        nodes, routes, _ = merged(space.output)
         # A key is depth << 32 | start. By start and then by depth, nodes are in preorder.
         keys = _swap_halves(nodes["key"])
         order = keys.argsort()

@@ -22,8 +22,8 @@ from hornbeam.tree.strides import FlatCells, cell_at
 
 # Each bin costs a step for each class, which a sorted column does not.
 _MOST_SUMS_IN_A_COLUMN = 3072
-_SLOT_BITS, _TILE, _CELLS_PER_CALL = 11, 512, 1 << 21
-_COLUMNS_PER_CALL = 32
+_SLOT_BITS, _TILE, _CELLS_PER_CALL = 11, 256, 1 << 21
+_COLUMNS_PER_CALL, _CELLS_TO_SHARE = 64, 250_000
 
 
 class Values(NamedTuple):
@@ -49,6 +49,7 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
         np.full(n_columns, min(most, 0), np.int32),
         np.zeros(n_columns, np.bool_),
     )
+    n_threads = min(n_threads, 1 + n_rows * n_columns // _CELLS_TO_SHARE)
     width = min(_COLUMNS_PER_CALL, -(-n_columns // n_threads))
 
     def number_some(first: int, _thread: int) -> None:
@@ -73,18 +74,21 @@ def _number_values(
     cells: FlatCells, first_column: int, start: int, end: int, most: int, slots: Bytes,
     known: Floats, order: Ints, numbers: Bytes, bin_of: Bytes, counts: Ints, has_missing: Flags,
 ) -> None:  # fmt: skip
-    """`slots` holds a hash table for each column, and `known` its values by number."""
+    """`slots` holds a hash table for each column, and `known` its values by number.
+
+    Number 0 marks an empty slot, and its value is one that no cell has.
+    """
     for first in range(start, end, _TILE):
         for column in range(len(counts)):
             table, own, count = slots[column], known[column], counts[column]
-            tile, own[0] = part(numbers[column], first, min(first + _TILE, end)), math.nan
+            tile, own[0] = part(numbers[column], first, min(first + _TILE, end)), math.inf
             for i in range(len(tile) if count >= 0 else 0):
                 cell = cell_at(cells, first + i, first_column + column)
-                mixed = np.uint64(_bits(cell) ^ _bits(cell) >> 32) * np.uint64(0x2545F4914F6CDD1D)
+                mixed = np.uint64(_bits(cell)) * np.uint64(0x2545F4914F6CDD1D)
                 slot = unsigned(mixed >> np.uint64(64 - _SLOT_BITS))
                 number = table[slot]
-                if own[number] != cell:
-                    while number and own[number] != cell:
+                if _bits(own[number]) != _bits(cell):
+                    while number and _bits(own[number]) != _bits(cell):
                         slot = unsigned(slot + 1 & (1 << _SLOT_BITS) - 1)
                         number = table[slot]
                     if math.isnan(cell):
@@ -116,6 +120,7 @@ def write_bins(
     """
     n_rows = values.numbers.shape[1]
     words = new_words(-(-n_lanes // BLOCK), n_rows)
+    n_threads = min(n_threads, 1 + n_rows * len(columns) // (2 * _CELLS_TO_SHARE))
     length = min(-(-n_rows // n_threads), _TILE + _CELLS_PER_CALL // max(1, len(columns)))
 
     def write(start: int, _thread: int) -> None:

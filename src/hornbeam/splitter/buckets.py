@@ -14,8 +14,18 @@ from hornbeam.arrays import Floats, Ints, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear, copy
 from hornbeam.splitter.histogram import block_bins, own_labels, sum_in_bin
-from hornbeam.splitter.layout import BLOCK, HALF, MOST_BINS, NO_GAIN, Rows, Scratch, State, Table
-from hornbeam.splitter.node_summary import gain_of_one_sum, gain_of_terms, term_of_count
+from hornbeam.splitter.layout import (
+    BLOCK,
+    HALF,
+    MOST_BINS,
+    NO_GAIN,
+    ROUNDING,
+    Rows,
+    Scratch,
+    State,
+    Table,
+)
+from hornbeam.splitter.node_summary import beats, gain_of_one_sum, gain_of_terms, term_of_count
 from hornbeam.splitter.sorted import floor_under
 from hornbeam.splitter.sorting import sort_by_distribution
 from hornbeam.splitter.vector_scan import (
@@ -167,6 +177,7 @@ def _scan_bucket(
     node, totals = state.summary[0], state.totals
     n, score, last_class = node.weight, node.score, unsigned(node.last_class)
     has_one_sum, total, own = node.n_classes <= 2, totals[last_class], left[last_class]
+    rounding = ROUNDING * node.tolerance
     on_left, on_right, best_cut, earlier, before = 0.0, 0.0, -1, NO_GAIN, math.nan
     for label in own_labels(state):
         if not has_one_sum:
@@ -188,7 +199,12 @@ def _scan_bucket(
             on_right += term_of_count(criterion, rows, max(rest - 1, 0.0)) - term_of_count(
                 criterion, rows, rest
             )
-        if gain > best and best < enough and cells[index] != before and first <= n_left <= last:
+        if (
+            gain - rounding > best
+            and best < enough
+            and cells[index] != before
+            and first <= n_left <= last
+        ):
             best, best_cut, earlier = min(gain, enough), cut, best
         before = cells[index]
     return best, best_cut, earlier
@@ -233,7 +249,7 @@ def best_cut_of_buckets(
                 first, n - least, enough, best, inside, rows, state,
             )  # fmt: skip
             n_present, best = n_left + cut - n_missing * attempt, gain
-            if cut >= 0 and (gain > split.gain or (gain == split.gain and n_present < split.cut)):
+            if cut >= 0 and beats(gain, n_present, split.gain, split.cut, node):
                 split.gain, split.cut, split.missing_left = gain, n_present, is_left
                 split.earlier, split.bin = gain if n_missing else earlier, at if cut else low_bin
                 split.low_row = listed[order[cut - 1]] if cut else low_row

@@ -7,7 +7,8 @@ from hornbeam._numba import inlined, step, unsigned
 from hornbeam.arrays import Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.histogram import own_labels
-from hornbeam.splitter.layout import NO_GAIN, Groups, Parameters, Rows, State, Sweep
+from hornbeam.splitter.layout import NO_GAIN, ROUNDING, Groups, Parameters, Rows, State, Sweep
+from hornbeam.splitter.node_summary import beats
 from hornbeam.splitter.sorted import charge_threshold, cuts_to_try, level_of, sides_are_allowed
 
 
@@ -72,11 +73,11 @@ def best_cut_of_groups(
         for cut in range(1, n_groups):
             n_left += groups.n_rows[_group_at(cut - 1, n_groups, attempt)]
             gain = min(sweep.score[0, cut] + sweep.score[1, cut] - node.score, enough)
-            is_better = gain > best and first <= n_left <= last
+            is_better = gain > best + ROUNDING * node.tolerance and first <= n_left <= last
             if is_better and sides_are_allowed(cut, direction, params, node, sweep):
                 best, best_cut, best_rows, earlier = gain, cut, n_left, best
         n_present = best_rows - n_missing * (attempt == 1)
-        if best_cut and (best > split.gain or (best == split.gain and n_present < split.cut)):
+        if best_cut and beats(best, n_present, split.gain, split.cut, node):
             split.gain, split.cut, split.missing_left = best, n_present, attempt == 1
             split.earlier, split.n_missing = best if n_missing else earlier, n_missing
             split.bin = groups.example[_group_at(best_cut - 1, n_groups, attempt)]

@@ -38,6 +38,8 @@ BY_THRESHOLD, BY_SUBSET, BY_VALUE = range(3)
 MOST_GAIN, MOST_GAIN_THEN_VALUES, BEST_GAIN_RATIO = range(3)
 
 TIE = 1e-9
+# Of a node's tolerance: a later cut must gain so much more, or rounding would choose between equals.
+ROUNDING = 1e-3
 N_COMPETITORS = 3
 
 

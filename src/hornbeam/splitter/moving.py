@@ -11,26 +11,47 @@ from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, step, unsigned
 from hornbeam._vectors import (
+    Vector,
     above,
     at_least,
     count_bits,
     load,
-    look_up,
     part,
-    permuted,
     store,
+    turned,
     where,
 )
 from hornbeam.arrays import Ints, Record
 from hornbeam.splitter.entries import copy
-from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Entries, Rows, Scratch
+from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Bytes, Entries, Rows, Scratch
 
 _AT_ONCE = 8
 _ALL = (1 << _AT_ONCE) - 1
-# For each set of bits, the lanes that it marks and then the others.
-_MARKED_FIRST = np.argsort(
-    ~np.arange(_ALL + 1)[:, None] >> np.arange(_AT_ONCE) & 1, kind="stable"
-).astype(np.uint32)
+
+
+def _plan_packing() -> Bytes:
+    """For each set of lanes, which lanes take the item 1, 2 and then 4 places further on."""
+    takes = np.zeros((_ALL + 1, 3, _AT_ONCE), np.int8)
+    is_marked = np.arange(_ALL + 1)[:, None] >> np.arange(_AT_ONCE) & 1
+    bits, lanes = is_marked.nonzero()
+    distance = (1 - is_marked).cumsum(axis=1)[bits, lanes]
+    for turn in range(3):
+        moves = distance & 1 << turn
+        lanes = lanes - moves
+        takes[bits, turn, lanes] = -np.sign(moves)
+    return takes.view(np.uint8)
+
+
+_TAKES = _plan_packing()
+
+
+@inlined
+def _packed(vector: Vector, bits: int) -> Vector:
+    """With the marked lanes first, in order."""
+    start = bits * 3 * _AT_ONCE
+    vector = where(above(load(_TAKES, start, _AT_ONCE), 127), turned(vector, 1), vector)
+    vector = where(above(load(_TAKES, start + 8, _AT_ONCE), 127), turned(vector, 2), vector)
+    return where(above(load(_TAKES, start + 16, _AT_ONCE), 127), turned(vector, 4), vector)
 
 
 @inlined
@@ -100,23 +121,23 @@ def move_rows_in_order(rows: Rows, node: Record, child_start: Ints, scratch: Scr
 def part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entries) -> None:
     """An entry is also NEW if any was since the last that went to its side. Among the bits of
     eight entries, an addition carries that through each run of the other side."""
+    for i in range(len(entries)):
+        spill[i] = destination[entries[i] >> SHIFT] | entries[i] & (MISSING | NEW)
     n_left, n_right, owed_left, owed_right = 0, 0, 0, 0
     n_whole = len(entries) - len(entries) % _AT_ONCE
     for first in range(0, n_whole, _AT_ONCE):
-        own = load(entries, first, _AT_ONCE)
-        moved = look_up(destination, own >> SHIFT) | own & (MISSING | NEW)
-        right, new = np.int64(at_least(moved, middle)), np.int64(above(own & NEW, 0))
+        moved = load(spill, first, _AT_ONCE)
+        right, new = np.int64(at_least(moved, middle)), np.int64(above(moved & NEW, 0))
         left = right ^ _ALL
         to_left, to_right = right + (new & right) + owed_left, left + (new & left) + owed_right
         owed_left, owed_right = to_left >> _AT_ONCE, to_right >> _AT_ONCE
         moved = where(to_left & left | to_right & right, moved | NEW, moved)
-        store(entries, n_left, permuted(moved, load(_MARKED_FIRST, left * _AT_ONCE, _AT_ONCE)))
-        store(spill, n_right, permuted(moved, load(_MARKED_FIRST, right * _AT_ONCE, _AT_ONCE)))
+        store(entries, n_left, _packed(moved, left))
+        store(spill, n_right, _packed(moved, right))
         n_left, n_right = n_left + count_bits(left), n_right + count_bits(right)
-    for entry in part(entries, n_whole, len(entries)):
-        one = destination[entry >> SHIFT] | entry & (MISSING | NEW)
-        is_right = int(one >= middle)
-        entries[unsigned(n_left)], spill[unsigned(n_right)] = one | owed_left, one | owed_right
+    for entry in part(spill, n_whole, len(entries)):
+        is_right = int(entry >= middle)
+        entries[unsigned(n_left)], spill[unsigned(n_right)] = entry | owed_left, entry | owed_right
         owed_left = (owed_left | entry) & is_right
         owed_right = (owed_right | entry) & (1 - is_right)
         n_left, n_right = n_left + 1 - is_right, n_right + is_right

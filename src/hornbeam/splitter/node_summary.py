@@ -7,7 +7,7 @@ from hornbeam._vectors import Vector, filled, load, look_up, part, store, sum_of
 from hornbeam.arrays import Floats, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear
-from hornbeam.splitter.layout import TIE, Parameters, Rows
+from hornbeam.splitter.layout import ROUNDING, TIE, Parameters, Rows
 
 _AT_ONCE = 4
 
@@ -79,6 +79,13 @@ def gain_of_one_sum(
     on_left = look_up(table, left) + look_up(table, n_left - left)
     on_right = look_up(table, right) + look_up(table, n_right - right)
     return gain_of_terms(criterion, rows, on_left, on_right, n_left, n, score)
+
+
+@inlined
+def beats(gain: float, cut: int, other_gain: float, other_cut: int, node: Record) -> bool:
+    """Between two cuts of a column, the lower wins unless the other gains more than rounding."""
+    margin = ROUNDING * node.tolerance
+    return bool(gain >= other_gain - margin if cut < other_cut else gain > other_gain + margin)
 
 
 @inlined

@@ -81,7 +81,7 @@ def unpack_keys(keys: Longs, mask: int, entries: Entries) -> int:
     return len(keys)
 
 
-_CELLS_IN_CACHE = 1 << 16
+_CELLS_IN_CACHE, _CELLS_TO_SHARE = 1 << 16, 20_000
 
 
 def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> Entries:
@@ -91,6 +91,7 @@ def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> 
     entries = np.empty((n_columns, n_rows), np.uint32)
     if not n_columns:
         return entries
+    n_threads = min(n_threads, 1 + entries.size // _CELLS_TO_SHARE)
     mask = (1 << (n_rows.bit_length() + SHIFT)) - 1
     # Neighbouring columns of a row-major table share cache lines, so they are read together.
     widest = min(8, n_columns // (2 * n_threads)) if cells.flags.c_contiguous else 1

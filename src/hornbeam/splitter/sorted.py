@@ -23,6 +23,7 @@ from hornbeam.splitter.layout import (
     MISSING,
     NEW,
     NO_GAIN,
+    ROUNDING,
     SHIFT,
     Entries,
     Groups,
@@ -33,7 +34,7 @@ from hornbeam.splitter.layout import (
     Sweep,
 )
 from hornbeam.splitter.medians import sweep_medians
-from hornbeam.splitter.node_summary import gain_of_one_sum, has_one_sum, n_log_n, weight_at
+from hornbeam.splitter.node_summary import beats, gain_of_one_sum, has_one_sum, n_log_n, weight_at
 
 CHUNK = 256
 _VECTOR, _GLANCE = 8, 64
@@ -118,14 +119,16 @@ def _scan_one_sum(
         seen = _bound_stretches(criterion, entries, first, last, length, rows, state, stretches)
         floor = max(floor, floor_under(min(seen, enough), node))
     best, best_cut, earlier, index, start = floor, 0, NO_GAIN, 0, 0
+    bar = floor
     while start < last:
-        if stretches[_BOUND, index] > best:
+        if stretches[_BOUND, index] > bar:
             left = stretches[_SUM, index]
             for cut in range(start + 1, min(start + length, last) + 1):
                 left += _summand(criterion, rows, entries[unsigned(cut - 1)], last_class)
                 gain = gain_of_one_sum(criterion, rows, left, float(cut), total, n, score)
-                if gain > best and entries[unsigned(cut)] & NEW and best < enough and cut >= first:
+                if gain > bar and entries[unsigned(cut)] & NEW and best < enough and cut >= first:
                     best, best_cut, earlier = min(gain, enough), cut, best
+                    bar = best + ROUNDING * node.tolerance
         index, start = index + 1, start + length
     return best, best_cut, earlier
 
@@ -316,7 +319,7 @@ def scan_sweeps(
             could_improve |= entries[cut] & (gain > best)
         for cut in range(start, end if could_improve else start):
             gain = min(sweep.score[0, cut] + sweep.score[1, cut] - base, enough)
-            is_better = (gain > best) & entries[cut] & NEW
+            is_better = (gain > best + ROUNDING * node.tolerance) & entries[cut] & NEW
             if is_better and sides_are_allowed(cut, direction, params, node, sweep):
                 best, best_cut, earlier = gain, cut, best
     return (best if best_cut else NO_GAIN), best_cut, earlier
@@ -387,7 +390,7 @@ def best_cut_of_entries(
                 criterion, listed, first, last, enough, floor, direction,
                 rows, params, node, sweep, blocks,
             )  # fmt: skip
-        if cut and (gain > split.gain or (gain == split.gain and cut - skipped < split.cut)):
+        if cut and beats(gain, cut - skipped, split.gain, split.cut, node):
             split.gain, split.cut, split.missing_left = gain, cut - skipped, attempt == 1
             split.earlier, split.n_missing = gain if n_missing else earlier, n_missing
             split.low_row = rows.origin[listed[unsigned(cut - 1)] >> SHIFT]

@@ -21,8 +21,8 @@ from hornbeam._vectors import (
 from hornbeam.arrays import Floats
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.histogram import own_labels
-from hornbeam.splitter.layout import HALF, NO_GAIN, Rows, Scratch, State, Table
-from hornbeam.splitter.node_summary import gain_of_one_sum, gain_of_terms, term_of_count
+from hornbeam.splitter.layout import HALF, NO_GAIN, ROUNDING, Rows, Scratch, State, Table
+from hornbeam.splitter.node_summary import beats, gain_of_one_sum, gain_of_terms, term_of_count
 
 # The vectors of Scratch.found.
 _GAIN, _CUT, _EARLIER, _MISSING = range(0, 4 * HALF, HALF)
@@ -111,7 +111,7 @@ def best_cuts_of_half(
 ) -> None:  # fmt: skip
     """Fills in the splits of some lanes of one half, as the scans of `sorted.py` would."""
     node, size, found = scanned_node(criterion, state), state.summary[0].bin_size, scratch.found
-    offset = start_of_half(criterion, first_lane)
+    offset, rounding = start_of_half(criterion, first_lane), ROUNDING * state.summary[0].tolerance
     n_missing = missing_rows(criterion, histogram, offset, state)
     for attempt in range(2 if above(n_missing, 0.0) else 1):
         n_left = left = cut = empty_left(state, scratch.running)
@@ -125,9 +125,9 @@ def best_cuts_of_half(
             )  # fmt: skip
             is_allowed = at_least(smaller(n_left - unasked, node[0] - n_left), least)
             gain = where(is_allowed, smaller(gain, enough), NO_GAIN)
-            is_better = above(gain, best)
+            is_better = above(gain - rounding, best)
             cut, earlier = where(is_better, at, cut), where(is_better, best, earlier)
-            best = larger(gain, best)
+            best = where(is_better, gain, best)
         store(found, _GAIN, best)
         store(found, _CUT, cut)
         store(found, _EARLIER, where(above(n_missing, 0.0), best, earlier))
@@ -135,7 +135,7 @@ def best_cuts_of_half(
         for lane in range(first_lane, end_lane):
             split, own = state.splits[unsigned(table.column_of[unsigned(lane)])], lane & HALF - 1
             most, highest = found[unsigned(_GAIN + own)], int(found[unsigned(_CUT + own)])
-            if not attempt or most > split.gain or (most == split.gain and highest < split.bin):
+            if not attempt or beats(most, highest, split.gain, split.bin, state.summary[0]):
                 split.gain, split.bin = NO_GAIN if split.skip else most, highest
                 split.earlier, split.missing_left = found[unsigned(_EARLIER + own)], attempt
                 split.n_missing = found[unsigned(_MISSING + own)]

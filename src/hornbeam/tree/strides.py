@@ -1,6 +1,6 @@
-"""Hands cells to kernels as one type of array, so that each kernel is compiled once."""
+"""Hands cells to kernels as flat arrays, so that each kernel is compiled once."""
 
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 from numpy.lib.stride_tricks import as_strided
@@ -10,7 +10,7 @@ from hornbeam._numba import inlined
 from hornbeam._vectors import prefetch
 from hornbeam.arrays import Cells, Floats
 
-_NO_CELLS = [np.frombuffer(b"", dtype) for dtype in (np.float64, np.float32)]
+_NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
 
 
 def flat_block(
@@ -41,19 +41,27 @@ class FlatCells(NamedTuple):
     column_step: int
 
 
-def flat_cells(cells: Cells) -> FlatCells:
-    """For kernels that read cells anywhere in a table. It copies only a reversed one."""
-    if not cells.flags.aligned or min(cells.strides) < 0:
-        cells = cells.copy()
-    row_step, column_step = (step // cells.itemsize for step in cells.strides)
-    if cells.flags.forc:
-        flat = cells.ravel("K")
+def flattened(table: NDArray[Any]) -> tuple[NDArray[Any], int, int]:
+    """Its memory, read-only, and the steps between rows and columns. Only a reversed or unaligned
+    table is copied."""
+    flags = table.flags
+    if not flags.aligned or min(table.strides) < 0:
+        return flattened(table.copy())
+    row_step, column_step = table.strides[0] // table.itemsize, table.strides[1] // table.itemsize
+    if flags.forc:
+        flat = table.ravel("K")
     else:
-        length = (len(cells) - 1) * row_step + (cells.shape[1] - 1) * column_step + 1
-        flat = as_strided(cells, (length,), (cells.itemsize,))
+        length = (len(table) - 1) * row_step + (table.shape[1] - 1) * column_step + 1
+        flat = as_strided(table, (length,), (table.itemsize,))
     flat.setflags(write=False)
-    arrays = (flat if flat.dtype == empty.dtype else empty for empty in _NO_CELLS)
-    return FlatCells(*arrays, row_step, column_step)  # type: ignore[call-arg]
+    return flat, row_step, column_step
+
+
+def flat_cells(cells: Cells) -> FlatCells:
+    flat, row_step, column_step = flattened(cells)
+    if flat.itemsize == 8:
+        return FlatCells(flat, _NO_SINGLES, row_step, column_step)
+    return FlatCells(_NO_DOUBLES, flat, row_step, column_step)
 
 
 @inlined
