@@ -4,11 +4,14 @@ Text is factorised by the hashing of the library that holds it, so that Python o
 the distinct values.
 """
 
+import math
+import struct
 import sys
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
 from itertools import compress
+from operator import countOf
 from types import NoneType
 from typing import Any
 
@@ -159,7 +162,7 @@ def _read_array(array: NDArray[Any], subject: str) -> Series:
 
 def _read_list(values: Sequence[Any], subject: str) -> Series:
     if len(values) and type(values[0]) is not str:
-        types = set(map(type, values))
+        types = types_of(values)
         if types <= {int, float, NoneType, np.float64, np.int64}:
             numbers = exact_numbers(values, whole=types <= {int, np.int64})
             if numbers is not None:
@@ -171,12 +174,24 @@ def _read_list(values: Sequence[Any], subject: str) -> Series:
     return Objects(np.fromiter(map(codes.__getitem__, values), np.int32, len(values)), list(codes))
 
 
+def types_of(values: Sequence[Any]) -> set[type]:
+    first = set(map(type, values[:256]))
+    if len(first) == 1 and countOf(map(type, values), type(values[0])) == len(values):
+        return first
+    return set(map(type, values))
+
+
 def exact_numbers(values: Sequence[Any], *, whole: bool = False) -> NDArray[Any] | None:
     """Python numbers as an array, or None if one of them might be rounded on the way."""
-    try:
-        numbers = np.array(values, np.int64 if whole else np.float64)
-    except OverflowError:
-        return None
+    try:  # Packing is three times as quick as NumPy's conversion.
+        packed = struct.Struct(f"{len(values)}{'q' if whole else 'd'}").pack(*values)
+    except (struct.error, OverflowError):
+        return (
+            exact_numbers([math.nan if v is None else v for v in values])
+            if None in values
+            else None
+        )
+    numbers = np.frombuffer(bytearray(packed), np.int64 if whole else np.float64)
     return numbers if whole or not may_be_rounded(numbers) else None
 
 

@@ -1,6 +1,7 @@
 """Opens a table of any kind: its size, its column names, and its columns on request."""
 
 import sys
+from collections import deque
 from collections.abc import Callable, Mapping, Sequence
 from itertools import chain
 from types import MappingProxyType
@@ -12,7 +13,7 @@ from numpy.typing import NDArray
 from hornbeam.arrays import Cells
 from hornbeam.data.limits import MAX_SPARSE_CELLS, check_limit, check_table_size
 from hornbeam.data.notation import Notation
-from hornbeam.data.series import exact_numbers, is_from, may_be_rounded
+from hornbeam.data.series import exact_numbers, is_from, may_be_rounded, types_of
 from hornbeam.errors import InputError
 
 FLOATS = (np.dtype(np.float64), np.dtype(np.float32))
@@ -116,10 +117,11 @@ def _open_rows(rows: Sequence[Any]) -> Table:
     width = _common_width(rows)
 
     def numbers() -> NDArray[Any] | None:
-        cells = list(chain.from_iterable(rows))
-        if not set(map(type, cells)) <= {int, float, np.float64, np.float32, np.int64}:
+        cells: list[Any] = []
+        deque(map(cells.extend, rows), 0)
+        if not (types := types_of(cells)) <= {int, float, np.float64, np.float32, np.int64}:
             return None
-        flat = exact_numbers(cells)
+        flat = exact_numbers(cells, whole=types <= {int, np.int64})
         return None if flat is None else flat.reshape(len(rows), width)
 
     if not isinstance(rows[0], list | tuple | np.ndarray):

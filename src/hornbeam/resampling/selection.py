@@ -5,7 +5,7 @@ rows and on each fold, and its trees go through the same choice. They are kept u
 them to be worse.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from itertools import chain
 from typing import NamedTuple
@@ -26,6 +26,7 @@ from hornbeam.row_source import Progress, RowArray, RowSource
 from hornbeam.search.auto import AutoSearch, can_search
 from hornbeam.search.skeleton import counted
 from hornbeam.settings import Settings
+from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.nodes import Tree
 
 # As shares of a chosen alpha. The greedy splits that outlast the first lend their thresholds to the
@@ -35,6 +36,8 @@ _LENDING, _LARGER_SIZES = 0.4, 0.25
 # Entropy is better at finding a rare class, and with many.
 _COMMON_CLASS = 0.15
 _LEAVES_ALWAYS_KEPT, _ROWS_PER_KEPT_LEAF = 10_000, 12
+# The search of a smaller sample spends its time in Python, which threads do not share.
+_CELLS_TO_SHARE = 150_000
 
 
 def ranking_loss(loss: Loss, source: RowSource) -> Loss:
@@ -130,22 +133,30 @@ class Selector:
         if not search.is_worthwhile:
             return None
 
-        def trees(places: Iterable[int]) -> Iterator[Tree]:
-            for at in places:
-                if self.progress:
-                    self.progress("Searching", at / len(masks))
-                guide = chooser.pruned(guides[at], _LENDING * alpha)
-                price, last = (chooser.price(guide, own) for own in (alpha, last_alpha))
-                data = self._sample(masks[at]) if at else sample
-                skeleton = search.skeleton(data, guide, price, last, is_final=not at)
-                statistics = source.statistics(skeleton, masks[at], self.loss)
-                yield self._within_limits(search.allowed(counted(skeleton, statistics, self.loss)))
+        n_threads = thread_count(settings.n_jobs) if sample.cells.size >= _CELLS_TO_SHARE else 1
 
-        grown = next(trees([0]))
+        def searched(job: tuple[int, Dataset], _thread: int) -> Tree:
+            at, data = job
+            guide = chooser.pruned(guides[at], _LENDING * alpha)
+            price, last = (chooser.price(guide, own) for own in (alpha, last_alpha))
+            return search.skeleton(data, guide, price, last, is_final=not at)
+
+        def trees() -> Iterator[Tree]:
+            for first in range(0, len(masks), n_threads):
+                if self.progress:
+                    self.progress("Searching", first / len(masks))
+                places = range(first, min(first + n_threads, len(masks)))
+                jobs = [(at, self._sample(masks[at]) if at else sample) for at in places]
+                for at, skeleton in enumerate(map_on_threads(searched, jobs, n_threads), first):
+                    statistics = source.statistics(skeleton, masks[at], self.loss)
+                    tree = search.allowed(counted(skeleton, statistics, self.loss))
+                    yield self._within_limits(tree)
+
+        grown = next(each := trees())
         found, given = (_least_cost(tree, self.loss, alpha) for tree in (grown, pruned))
         if found >= given * (1 - TOLERANCE):
             return None
-        return self._judged(chain([grown], trees(range(1, len(masks)))), folds)
+        return self._judged(chain([grown], each), folds)
 
     def _within_limits(self, tree: Tree) -> Tree:
         most = self.settings.max_leaf_nodes

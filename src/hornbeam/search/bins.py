@@ -10,16 +10,22 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._numba import kernel
+from hornbeam._vectors import above, count_bits, load
 from hornbeam.arrays import Cells, Flags, Floats, Ints
 from hornbeam.data.dataset import Dataset
 from hornbeam.search.completion import MOST_BINS
+from hornbeam.splitter.layout import Bytes
 from hornbeam.tree.schema import Kind
+from hornbeam.tree.strides import FlatCells, cell_at, flat_cells
 
 # One bin lies above the last edge, and one is for missing cells. A small table needs fewer.
 _MOST_EDGES, _LEAST_EDGES, _ROWS_PER_EDGE = MOST_BINS - 2, 16, 20
 # A column of more categories could memorise the rows.
 _SEVERAL_CATEGORIES = 12
 _ROWS_FOR_A_BIN = 5
+_AT_ONCE = 16
+_ROOM_FOR_EDGES = MOST_BINS + _AT_ONCE
 
 
 class Binned(NamedTuple):
@@ -55,14 +61,16 @@ class Binner:
         for at, threshold in dict.fromkeys(zip(columns.tolist(), thresholds.tolist(), strict=True)):
             greedy[at].append(threshold)
         bins, n_bins = np.zeros(data.cells.shape, np.uint8), np.full(len(self._columns), 2)
+        flat = flat_cells(data.cells)
         for at, column in enumerate(self._columns):
             cells = data.cells[:, at]
             if (edges := self._edges.get(at)) is not None:
                 if len(edges) < self.n_values[at] - 1:
                     edges = np.union1d(edges, greedy[at][: self._most_edges - len(edges)])
-                # Missing cells sort after infinity.
                 edges = np.append(edges[edges < np.inf], np.inf)
-                bins[:, at], n_bins[at] = edges.searchsorted(cells), len(edges) + 1
+                padded = np.full(_ROOM_FOR_EDGES, np.nan)
+                padded[: len(edges)], n_bins[at] = edges, len(edges) + 1
+                _count_below(flat, at, padded, len(edges), bins)
             elif column.is_identifier:
                 continue
             elif len(column.categories) <= _SEVERAL_CATEGORIES:
@@ -73,6 +81,16 @@ class Binner:
                 n_bins[at] = bins[:, at].max() + 1
         is_category = np.array([column.kind is Kind.CATEGORY for column in self._columns])
         return Binned(bins, np.append(0, n_bins.cumsum()).astype(np.int32), is_category)
+
+
+@kernel
+def _count_below(cells: FlatCells, column: int, edges: Floats, n_edges: int, bins: Bytes) -> None:
+    """The edges are followed by NaN. Missing cells lie above them all."""
+    for row in range(len(bins)):
+        cell, count = cell_at(cells, row, column), 0
+        for first in range(0, n_edges, _AT_ONCE):
+            count += count_bits(above(cell, load(edges, first, _AT_ONCE)))
+        bins[row, column] = count if cell == cell else n_edges
 
 
 def _commonest(codes: Cells) -> NDArray[np.uint8]:

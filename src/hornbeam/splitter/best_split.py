@@ -42,7 +42,7 @@ from hornbeam.splitter.sorted import (
     least_side,
     rate_cut_of_entries,
 )
-from hornbeam.splitter.vector_scan import best_cuts_of_half
+from hornbeam.splitter.vector_scan import score_half
 
 
 @inlined
@@ -151,9 +151,7 @@ def score_columns(
         if lane < node.n_binned and not first_grouped <= lane < end_grouped:
             end = min((lane | HALF - 1) + 1, end_lane, node.n_binned)
             end = min(end, first_grouped) if lane < first_grouped < end_grouped else end
-            best_cuts_of_half(
-                criterion, histogram, height, lane, end, enough, least, table, rows, state, scratch
-            )
+            score_half(criterion, histogram, height, lane, end, least, table, rows, state, scratch)
             lane = end
             continue
         while n_led < lane and params.choice == MOST_GAIN:
@@ -164,7 +162,7 @@ def score_columns(
             )
         index, floor = table.column_of[unsigned(lane)], _floor(leaders, params, node)
         column, split = table.columns[unsigned(index)], state.splits[unsigned(index)]
-        split.gain, split.n_branches, lane = NO_GAIN, 2, lane + 1
+        split.gain, split.n_branches, split.bin, lane = NO_GAIN, 2, 0, lane + 1
         is_beaten = index > last_perfect and floor + 2 * node.tolerance >= perfect > 0
         if split.is_constant or split.skip or is_beaten:
             continue

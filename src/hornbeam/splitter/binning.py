@@ -65,8 +65,8 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
 
 
 @inlined
-def _bits(cell: float) -> int:
-    return int(np.float64(cell).view(np.int64))
+def _bits(cell: float) -> np.uint64:
+    return np.float64(cell).view(np.uint64)
 
 
 @kernel
@@ -84,7 +84,7 @@ def _number_values(
             tile, own[0] = part(numbers[column], first, min(first + _TILE, end)), math.inf
             for i in range(len(tile) if count >= 0 else 0):
                 cell = cell_at(cells, first + i, first_column + column)
-                mixed = np.uint64(_bits(cell)) * np.uint64(0x2545F4914F6CDD1D)
+                mixed = _bits(cell) * np.uint64(0x2545F4914F6CDD1D)
                 slot = unsigned(mixed >> np.uint64(64 - _SLOT_BITS))
                 number = table[slot]
                 if _bits(own[number]) != _bits(cell):

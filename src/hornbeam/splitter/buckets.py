@@ -31,6 +31,7 @@ from hornbeam.splitter.sorting import sort_by_distribution
 from hornbeam.splitter.vector_scan import (
     add_bin,
     empty_left,
+    missing_in,
     missing_rows,
     scanned_node,
     start_of_half,
@@ -38,6 +39,9 @@ from hornbeam.splitter.vector_scan import (
 from hornbeam.tree.strides import cell_at, prefetch_cell
 
 _AHEAD = 32
+# Rows of Scratch.by_cut, each a vector for every bin: its rows, the gain of the cut after it, and
+# what bounds the gains inside it.
+_ROWS, _GAIN, _EXCESS = range(3)
 # Rows of Scratch.flags, which has a bit for each lane of a half: the bins beside a cut that could
 # win, and among them the buckets that must be sorted.
 _NEAR, _OPEN = range(2)
@@ -46,20 +50,19 @@ _FOUND, _ROW = _CELL, _TARGET = range(2)
 
 
 @inlined
-def _reaches_by_spread(
-    per_floor: Vector, ends: Vector, spread: Vector, before: Vector, after: Vector, n: float
-) -> int:
-    """For a quadratic criterion, given the greater gain at a bucket's `ends`, and the rows on the
-    left `before` and `after` it.
+def _gain_of_spread(spread: Vector, before: Vector, after: Vector, n: float) -> Vector:
+    """For a quadratic criterion, given the rows on the left before and after a bucket.
 
-    The root of a gain is a norm. Inside the bucket it passes that at the ends by at most the root
-    of `inside / room`, which follows from the Cauchy-Schwarz inequality.
+    The root of a gain is a norm. Inside the bucket it passes the greater of those at the ends by
+    at most the root of this, which follows from the Cauchy-Schwarz inequality.
     """
-    room = 3.0 * before * (n - after) + after * (n - before)
-    inside = n * larger(spread, 0.0) / room * per_floor
-    ends = ends * per_floor
-    short = larger(1.0 - ends - inside, 0.0)
-    return at_least(4.0 * ends * inside, short * short)
+    return n * larger(spread, 0.0) / (3.0 * before * (n - after) + after * (n - before))
+
+
+@inlined
+def _roots_reach_one(a: Vector, b: Vector) -> int:
+    short = larger(1.0 - a - b, 0.0)
+    return at_least(4.0 * a * b, short * short)
 
 
 @inlined
@@ -109,29 +112,44 @@ def flag_buckets(
         index = table.column_of[min(lane - lane % HALF + own, table.lanes.binned - 1)]
         scratch.found[own] = max(floor, floor_under(state.splits[index].gain, state.summary[0]))
     floors = larger(load(scratch.found, 0, HALF), 1e-300)
-    near, opened, lanes = scratch.flags[_NEAR], scratch.flags[_OPEN], 0
+    height, per_floor, lanes = table.heights[lane // HALF], 1.0 / floors, 0
+    near, opened = scratch.flags[_NEAR], scratch.flags[_OPEN]
+    counts, gains, excess = scratch.by_cut[_ROWS], scratch.by_cut[_GAIN], scratch.by_cut[_EXCESS]
     for attempt in range(2 if above(missing_rows(criterion, histogram, offset, state), 0.0) else 1):
-        n_left = left = gain = empty_left(state, scratch.running)
-        for at in range(1 - attempt, table.heights[lane // HALF] + 1):
-            start, before, first_gain = at * size + offset, n_left, gain
+        n_left = left = empty_left(state, scratch.running)
+        store(gains, 0, n_left)
+        # Two short loops keep more bins under way than one long one.
+        for at in range(1 - attempt, height + 1):
+            start, before = at * size + offset, n_left
             n_left, left, gain, spread = add_bin(
                 criterion, histogram, start, n_left, left, node, rows, state, scratch.running
             )
-            gain = where(above(smaller(n_left, n - n_left), 0.0), larger(gain, 0.0), 0.0)
-            ends = larger(first_gain, gain)
             if criterion.is_quadratic:
-                could_win = _reaches_by_spread(1.0 / floors, ends, spread, before, n_left, n)
+                store(excess, at * HALF, _gain_of_spread(spread, before, n_left, n))
             else:
                 rise = _most_rise_in_entropy(
                     criterion, histogram, start, before, n_left, rows, state, scratch.running
                 )
-                could_win = at_least(first_gain + rise, floors)
-            is_near, own = at_least(ends, floors), unsigned(at)
-            store(scratch.bin_rows, at * HALF, n_left - before)
-            is_open = (could_win | is_near) & is_wide[own] & above(n_left - before, 1.0)
-            near[own] = near[own] * attempt | is_near | is_open
-            opened[own] = opened[own] * attempt | is_open
-            lanes |= is_open
+                store(excess, at * HALF, rise)
+            store(counts, at * HALF, n_left - before)
+            store(gains, at * HALF, where(above(n_left * (n - n_left), 0.0), gain, 0.0))
+        last_gain = larger(load(gains, 0, HALF), 0.0) * per_floor
+        for at in range(1, height + 1):
+            first_gain, last_gain = last_gain, larger(load(gains, at * HALF, HALF), 0.0) * per_floor
+            ends, inside = larger(first_gain, last_gain), load(excess, at * HALF, HALF) * per_floor
+            if criterion.is_quadratic:
+                could_win = _roots_reach_one(ends, inside)
+            else:
+                could_win = at_least(larger(first_gain + inside, ends), 1.0)
+            own = unsigned(at)
+            if not attempt:
+                near[own] = opened[own] = 0
+            is_near = could_win | at_least(ends, 1.0)
+            if is_near:
+                is_open = is_near & is_wide[own] & above(load(counts, at * HALF, HALF), 1.0)
+                near[own] |= at_least(ends, 1.0) | is_open
+                opened[own] |= is_open
+                lanes |= is_open
     return lanes
 
 
@@ -145,7 +163,7 @@ def _gather_open_buckets(
     own, column, count = lane % BLOCK, table.column_of[lane], 0
     for at in range(MOST_BINS + 1):
         cursor[at], is_open[at] = count, opened[at] >> lane % HALF & 1 if at else 0
-        count += int(scratch.bin_rows[at * HALF + lane % HALF]) if is_open[at] else 0
+        count += int(scratch.by_cut[_ROWS, at * HALF + lane % HALF]) if is_open[at] else 0
     found, count, start = scratch.listed[_FOUND], 0, node.start
     for i in range(node.end - start):
         found[unsigned(count)] = i
@@ -220,7 +238,8 @@ def best_cut_of_buckets(
     _gather_open_buckets(criterion, lane, table, rows, node, scratch)
     near, is_open, own = scratch.flags[_NEAR], scratch.by_bin[1], lane % HALF
     left, inside = part(scratch.running, 0, n_sums), part(scratch.running, n_sums, 2 * n_sums)
-    n, n_missing, split.gain = node.end - node.start, split.n_missing, NO_GAIN
+    n, n_missing, split.gain = node.end - node.start, missing_in(lane, state), NO_GAIN
+    split.n_missing = n_missing
     stand_in = part(scratch.found, 0, 1)
     stand_in[0] = node.last_class
     for attempt in range(2 if n_missing else 1):
@@ -229,7 +248,9 @@ def best_cut_of_buckets(
         first, is_left = max(least, n_missing * attempt + 1), attempt == 1
         # The missing cells stand for one more bin.
         for at in range(1, MOST_BINS + 1 + (n_missing > 0 and not is_left)):
-            if at <= MOST_BINS and not (near[at] >> own & 1 and scratch.bin_rows[at * HALF + own]):
+            if at <= MOST_BINS and not (
+                near[at] >> own & 1 and scratch.by_cut[_ROWS, at * HALF + own]
+            ):
                 continue
             for label in own_labels(state):
                 total = left[label]
@@ -237,8 +258,8 @@ def best_cut_of_buckets(
                     total += sum_in_bin(criterion, histogram, before, lane % BLOCK, label, state)
                 left[label] = total
             for before in range(n_summed, at):
-                n_left += int(scratch.bin_rows[unsigned(before * HALF + own)])
-            count = int(scratch.bin_rows[at * HALF + own]) if is_open[at & MOST_BINS] else 0
+                n_left += int(scratch.by_cut[_ROWS, unsigned(before * HALF + own)])
+            count = int(scratch.by_cut[_ROWS, at * HALF + own]) if is_open[at & MOST_BINS] else 0
             cells = part(scratch.values[_CELL], taken, taken + count) if count else stand_in
             targets = part(scratch.values[_TARGET], taken, taken + count) if count else stand_in
             listed, order = part(scratch.listed[_ROW], taken, taken + count), scratch.order[0]

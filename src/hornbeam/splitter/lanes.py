@@ -33,8 +33,9 @@ from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
 from hornbeam.tree.strides import flat_cells
 
 SMALL_ROWS = 128
-# Below this, sorting a whole column is quicker than searching its buckets at every node.
-LEAST_ROWS_FOR_BUCKETS = 100_000
+# Below this, sorting a whole column is quicker than searching its buckets at every node. More
+# than a few classes raise it in proportion.
+LEAST_ROWS_FOR_BUCKETS, _FEW_CLASSES = 100_000, 4
 # A bin has a field for each class, while a sorted column costs the same for any number.
 _MOST_CLASSES, _MOST_CLASSES_IN_RANKS = 256, 12
 _IN_VECTORS, _IN_GROUPS, _IN_BUCKETS, _RANKED, _SORTED, _EXCLUDED = range(6)
@@ -59,7 +60,8 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     ways, buckets = np.empty(len(columns), np.int64), NO_BUCKETS
     many = _RANKED if rules.n_sums <= _MOST_CLASSES_IN_RANKS else _SORTED
     _choose_ways(columns, values.n_bins, values.has_missing, rules.allows_vectors, many, ways)
-    if rules.allows_buckets and len(cells) >= LEAST_ROWS_FOR_BUCKETS and _RANKED in ways:
+    is_long = len(cells) >= LEAST_ROWS_FOR_BUCKETS * max(1, rules.n_sums / _FEW_CLASSES)
+    if rules.allows_buckets and is_long and _RANKED in ways:
         tried = np.flatnonzero(ways == _RANKED)
         is_whole = np.array([data.schema.columns[index].is_whole for index in tried])
         buckets, is_suited = find_buckets(cells, tried, is_whole)

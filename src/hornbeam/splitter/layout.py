@@ -38,7 +38,7 @@ BY_THRESHOLD, BY_SUBSET, BY_VALUE = range(3)
 MOST_GAIN, MOST_GAIN_THEN_VALUES, BEST_GAIN_RATIO = range(3)
 
 TIE = 1e-9
-# Of a node's tolerance: a later cut must gain so much more, or rounding would choose between equals.
+# Of a node's tolerance: a later cut must gain so much more, lest rounding choose between equals.
 ROUNDING = 1e-3
 N_COMPETITORS = 3
 
@@ -114,8 +114,8 @@ SUMMARY = record_type(
 )
 # A column's best split. `cut` counts the present cells on the left; `middle` lies between the
 # values of the two sides, where the column has a direction; `earlier` bounds the gain of any
-# split that would come before this one in a tie. With bins, `bin` is the highest on the left, and
-# the two rows may be -1 until they are needed.
+# split that would come before this one in a tie. With bins, `bin` is the highest on the left; it
+# and the two rows may be -1 until they are needed.
 SPLIT = record_type(
     gain="f8",
     ratio="f8",
@@ -203,6 +203,7 @@ class State(NamedTuple):
     summary: Records
     totals: Floats  # by class
     splits: Records  # by column
+    gains: Floats  # see vector_scan.py
     child_start: Ints
     histograms: Histograms
 
@@ -221,9 +222,9 @@ class Scratch(NamedTuple):
     spilt_values: Floats
     histogram: Floats  # of one block of a small node
     running: Floats  # [class, lane of a half]
-    found: Floats  # see vector_scan.py
+    found: Floats  # a vector, to be read by lane
     flags: Bytes  # see buckets.py
-    bin_rows: Floats
+    by_cut: Floats
     listed: Ints
     values: Floats
     order: Ints

@@ -17,6 +17,7 @@ from hornbeam.splitter.layout import (
     N_COMPETITORS,
     NEW,
     NO_GAIN,
+    ROUNDING,
     SHIFT,
     Buffers,
     Entries,
@@ -39,6 +40,7 @@ from hornbeam.splitter.moving import (
 from hornbeam.splitter.node_summary import is_within_limits, key_of, may_split
 from hornbeam.splitter.routing import name_rows, send_bins, send_groups
 from hornbeam.splitter.sorted import send_entries
+from hornbeam.splitter.vector_scan import find_cut
 
 
 @kernel
@@ -97,6 +99,8 @@ def _record_competitors(table: Table, rows: Rows, key: int, state: State, buffer
         competitor.low_row = competitor.high_row = -1
         if competitor.column >= 0 and table.columns[taken].method == BY_THRESHOLD:
             if table.columns[taken].lane < node.n_binned:
+                enough = split.gain - ROUNDING * node.tolerance
+                find_cut(table.columns[taken].lane, enough, split, state)
                 name_rows(table.columns[taken].lane, split, table, rows, node)
             competitor.low_row, competitor.high_row = split.low_row, split.high_row
 
@@ -185,6 +189,7 @@ def apply_split(
     child_start[0], has_bins = node.start, column.lane < node.n_binned
     if column.method == BY_THRESHOLD:
         if has_bins:
+            find_cut(column.lane, node.enough, split, state)
             name_rows(column.lane, split, table, rows, node)
             n_left = node.end - node.start - send_bins(column.lane, split, table, rows, node)
             split.cut = n_left - split.n_missing * split.missing_left

@@ -22,7 +22,7 @@ from hornbeam.splitter.layout import (
     Scratch,
     Table,
 )
-from hornbeam.tree.strides import cell_at
+from hornbeam.tree.strides import cell_at, prefetch_cell
 
 _VALUES_AT_ONCE, _ROWS_AT_ONCE = 16, 4
 _BINS_AT_ONCE = _ROWS_AT_ONCE * BLOCK
@@ -33,8 +33,11 @@ def rank_values(table: Table, rows: Rows, node: Record, scratch: Scratch) -> Non
     n, values, ranks = node.end - node.start, scratch.values[0], scratch.ranks
     for lane in range(table.lanes.exact, table.lanes.binned):
         column = table.column_of[unsigned(lane)]
+        later = table.column_of[unsigned(min(lane + 2, table.lanes.binned - 1))]
         for i in range(n):
-            values[i] = cell_at(table.cells, rows.origin[unsigned(node.start + i)], column)
+            row = rows.origin[unsigned(node.start + i)]
+            values[i] = cell_at(table.cells, row, column)
+            prefetch_cell(table.cells, row, later)
         for first in range(0, n, _VALUES_AT_ONCE):
             own, n_below = load(values, first, _VALUES_AT_ONCE), filled(1, _VALUES_AT_ONCE)
             for i in range(n):

@@ -13,19 +13,18 @@ from hornbeam._vectors import (
     floor,
     larger,
     load,
-    smaller,
     store,
     unzipped,
     where,
 )
-from hornbeam.arrays import Floats
+from hornbeam.arrays import Floats, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.histogram import own_labels
-from hornbeam.splitter.layout import HALF, NO_GAIN, ROUNDING, Rows, Scratch, State, Table
-from hornbeam.splitter.node_summary import beats, gain_of_one_sum, gain_of_terms, term_of_count
+from hornbeam.splitter.layout import HALF, MOST_BINS, NO_GAIN, Rows, Scratch, State, Table
+from hornbeam.splitter.node_summary import gain_of_one_sum, gain_of_terms, term_of_count
 
-# The vectors of Scratch.found.
-_GAIN, _CUT, _EARLIER, _MISSING = range(0, 4 * HALF, HALF)
+# State.gains is indexed [half, attempt, bin, lane]. In place of bin 0 it has the missing rows.
+_ATTEMPT = (MOST_BINS + 1) * HALF
 _PAIRS = 2 * HALF
 
 
@@ -105,38 +104,55 @@ def start_of_half(criterion: Criterion, lane: int) -> int:
 
 
 @inlined
-def best_cuts_of_half(
+def score_half(
     criterion: Criterion, histogram: Floats, height: int, first_lane: int, end_lane: int,
-    enough: float, least: int, table: Table, rows: Rows, state: State, scratch: Scratch,
+    least: int, table: Table, rows: Rows, state: State, scratch: Scratch,
 ) -> None:  # fmt: skip
-    """Fills in the splits of some lanes of one half, as the scans of `sorted.py` would."""
-    node, size, found = scanned_node(criterion, state), state.summary[0].bin_size, scratch.found
-    offset, rounding = start_of_half(criterion, first_lane), ROUNDING * state.summary[0].tolerance
-    n_missing = missing_rows(criterion, histogram, offset, state)
+    """Gives some lanes of one half their best gains. `find_cut` does the rest, if it is wanted."""
+    node, size = scanned_node(criterion, state), state.summary[0].bin_size
+    offset, gains = start_of_half(criterion, first_lane), state.gains[unsigned(first_lane // HALF)]
+    n_missing, best = missing_rows(criterion, histogram, offset, state), filled(NO_GAIN, HALF)
     for attempt in range(2 if above(n_missing, 0.0) else 1):
-        n_left = left = cut = empty_left(state, scratch.running)
-        best = earlier = filled(NO_GAIN, HALF)
+        n_left = left = empty_left(state, scratch.running)
         # On the left, missing cells need a present one beside them.
-        unasked = larger(n_missing * attempt + (1 - least), 0.0)
+        fewest = larger(n_missing * attempt + 1, least)
         for at in range(1 - attempt, height + 1):
             n_left, left, gain, _ = add_bin(
                 criterion, histogram, at * size + offset, n_left, left,
                 node, rows, state, scratch.running,
             )  # fmt: skip
-            is_allowed = at_least(smaller(n_left - unasked, node[0] - n_left), least)
-            gain = where(is_allowed, smaller(gain, enough), NO_GAIN)
-            is_better = above(gain - rounding, best)
-            cut, earlier = where(is_better, at, cut), where(is_better, best, earlier)
-            best = where(is_better, gain, best)
-        store(found, _GAIN, best)
-        store(found, _CUT, cut)
-        store(found, _EARLIER, where(above(n_missing, 0.0), best, earlier))
-        store(found, _MISSING, n_missing)
-        for lane in range(first_lane, end_lane):
-            split, own = state.splits[unsigned(table.column_of[unsigned(lane)])], lane & HALF - 1
-            most, highest = found[unsigned(_GAIN + own)], int(found[unsigned(_CUT + own)])
-            if not attempt or beats(most, highest, split.gain, split.bin, state.summary[0]):
-                split.gain, split.bin = NO_GAIN if split.skip else most, highest
-                split.earlier, split.missing_left = found[unsigned(_EARLIER + own)], attempt
-                split.n_missing = found[unsigned(_MISSING + own)]
-                split.low_row, split.high_row, split.is_inside = -1, -1, False
+            gain = where(
+                at_least(n_left, fewest) & at_least(node[0] - least, n_left), gain, NO_GAIN
+            )
+            store(gains, attempt * _ATTEMPT + at * HALF, gain)
+            best = larger(gain, best)
+    store(gains, 0, n_missing)
+    store(scratch.found, 0, best)
+    for lane in range(first_lane, end_lane):
+        split = state.splits[unsigned(table.column_of[unsigned(lane)])]
+        split.gain = NO_GAIN if split.skip else scratch.found[unsigned(lane & HALF - 1)]
+        split.bin, split.earlier = -1, NO_GAIN
+
+
+@inlined
+def missing_in(lane: int, state: State) -> int:
+    return int(state.gains[unsigned(lane // HALF), unsigned(lane % HALF)])
+
+
+@inlined
+def find_cut(lane: int, enough: float, split: Record, state: State) -> None:
+    """The first that gains enough, with missing cells on the right if they may be."""
+    if split.bin >= 0:  # Another scan has found it.
+        return
+    gains, n_missing = state.gains[unsigned(lane // HALF)], missing_in(lane, state)
+    at = HALF + lane % HALF
+    while gains[unsigned(at)] < enough and not (
+        n_missing and gains[unsigned(_ATTEMPT + at)] >= enough
+    ):
+        at += HALF
+    split.bin, split.n_missing, split.missing_left = (
+        at // HALF,
+        n_missing,
+        gains[unsigned(at)] < enough,
+    )
+    split.low_row, split.high_row, split.is_inside = -1, -1, False

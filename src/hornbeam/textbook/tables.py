@@ -5,6 +5,7 @@ from typing import Any
 from hornbeam.data.dataset import Dataset
 from hornbeam.data.encode import Coded, encode_training
 from hornbeam.data.series import as_coded, read_series
+from hornbeam.data.tables import open_table
 from hornbeam.errors import InputError
 
 
@@ -13,6 +14,9 @@ def encode_exercise(X: Any, y: Any, *, discrete: bool) -> Dataset:
     # Declaring the labels to be categories lets fractions through.
     declared = Coded(labels.codes, labels.categories)
     name = own if isinstance(own := getattr(y, "name", None), str) else None
+    if discrete and isinstance(X, list) and (table := open_table(X)).names is None:
+        numbers = table.numbers()  # Reading lists a column at a time is slow.
+        X = numbers if numbers is not None and numbers.dtype.kind == "i" else X
     data = encode_training(X, declared, None, "all" if discrete else None, name, regression=False)
     for index, column in enumerate(data.schema.columns):
         if column.has_missing:
