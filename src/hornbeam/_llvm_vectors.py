@@ -119,10 +119,10 @@ def _pair(_: Any, first: Any, second: Any) -> Intrinsic:
 
 
 def _unzipped(_: Any, pairs: Any) -> Intrinsic:
-    halves = types.UniTuple(_Vector(pairs.item, pairs.length // 2), 2)
+    halves = types.UniTuple(_Vector(pairs.item, 4), 2)
 
     def generate(context: Any, builder: Any, _: Any, arguments: Any) -> Any:
-        lanes = (range(first, pairs.length, 2) for first in range(2))
+        lanes = (0, 4, 2, 6), (1, 5, 3, 7)
         parts = [_shuffled(builder, arguments[0], own) for own in lanes]
         return context.make_tuple(builder, halves, parts)
 
@@ -184,7 +184,7 @@ def _floor(_: Any, vector: Any) -> Intrinsic:
 
 
 def _count_bits(_: Any, bits: Any) -> Intrinsic:
-    return types.uint32(types.uint32), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
+    return types.int64(types.int64), lambda _, builder, __, arguments: builder.ctpop(arguments[0])
 
 
 def _where(_: Any, bits: Any, chosen: Any, other: Any) -> Intrinsic:
@@ -195,7 +195,7 @@ def _where(_: Any, bits: Any, chosen: Any, other: Any) -> Intrinsic:
         flags = builder.bitcast(own, ir.VectorType(ir.IntType(1), vector.length))
         return builder.select(flags, *_last_two(context, builder, signature, arguments))
 
-    return vector(types.uint32, chosen, other), generate
+    return vector(types.int64, chosen, other), generate
 
 
 def _part(_: Any, array: Any, start: Any, end: Any) -> Intrinsic:
@@ -221,9 +221,9 @@ def _selection(symbol: str) -> Any:
 def _comparison(symbol: str) -> Any:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         flags = _compare(builder, symbol, *_last_two(context, builder, signature, arguments))
-        return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), _INDEX)
+        return builder.zext(builder.bitcast(flags, ir.IntType(flags.type.count)), ir.IntType(64))
 
-    return intrinsic(lambda _, a, b: (types.uint32(a, b), generate))
+    return intrinsic(lambda _, a, b: (types.int64(a, b), generate))
 
 
 def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:

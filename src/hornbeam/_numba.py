@@ -20,6 +20,7 @@ if TYPE_CHECKING:
     from hornbeam._compiler import CompiledKernel
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+Class = TypeVar("Class", bound=type)
 
 # A kernel is compiled once any of these is passed.
 _MOST_UNCOMPILED_ITEMS = 40_000  # in one array
@@ -54,6 +55,12 @@ def compiled_as(name: str) -> Callable[[Function], Function]:
         return function
 
     return mark
+
+
+def scratch_space(tuple_type: Class) -> Class:
+    """Marks a named tuple whose arrays say nothing of the size of a job."""
+    _process.scratch_types.add(tuple_type)
+    return tuple_type
 
 
 def extend_numba(module: str) -> None:
@@ -97,6 +104,7 @@ class _Process:
     uncompiled_seconds: float = 0.0
     needs_blas: bool = True
     extensions: list[str] = field(default_factory=list)
+    scratch_types: set[type] = field(default_factory=set)
 
 
 _process = _Process()
@@ -164,7 +172,7 @@ def _is_small_job(arguments: tuple[Any, ...]) -> bool:
 
 
 def _largest_array(value: Any) -> int:
-    if isinstance(value, tuple):
+    if isinstance(value, tuple) and type(value) not in _process.scratch_types:
         return max(map(_largest_array, value), default=0)
     return int(getattr(value, "size", 0))
 

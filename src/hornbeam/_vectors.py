@@ -44,7 +44,8 @@ def pair(first: float, second: float) -> Vector:
 
 @_in_llvm
 def unzipped(pairs: Vector) -> tuple[Vector, Vector]:
-    return pairs[::2], pairs[1::2]
+    """The first and second items of four pairs, in the order 0, 2, 1, 3, which is quickest."""
+    return pairs[[0, 4, 2, 6]], pairs[[1, 5, 3, 7]]
 
 
 @_in_llvm

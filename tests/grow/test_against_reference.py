@@ -9,12 +9,22 @@ from hornbeam.data.encode import Coded, encode_training
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.settings import Settings
+from hornbeam.splitter import binning, lanes
 from hornbeam.tree.traversal import find_leaves
 from tests.reference.splits import Judge
 
 N_SEEDS = 12
 CLASS_CRITERIA = ["gini", "entropy"]
 CRITERIA = [*CLASS_CRITERIA, "squared_error", "poisson", "absolute_error"]
+
+
+@pytest.fixture(autouse=True, params=["sorted", "bins", "ranks"])
+def splitter(request, monkeypatch):
+    if request.param != "sorted":
+        monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BINS", 0)
+        monkeypatch.setattr(lanes, "SMALL_ROWS", 0 if request.param == "bins" else 12)
+    if request.param == "ranks":
+        monkeypatch.setattr(binning, "most_values", lambda _: 2)
 
 
 def tied_table(seed, criterion, kinds, missing=0.0, weighted=False, n_classes=None):

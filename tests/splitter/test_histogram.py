@@ -16,7 +16,7 @@ from tests.reference.spread import assert_same_tree
 N_VALUES = (2, 5, 2, 14, 40, 9, 10**6, 3, 10**6, 200, 4)
 NEVER = 10**9
 # The most values in a binned column, the least rows for buckets, and the most in a small node.
-ALL_SORTED = (-1, NEVER, 0)
+ALL_SORTED = (0, NEVER, 0)
 WAYS = [(6, NEVER, 0), (6, NEVER, 30), (255, NEVER, 128), (6, 0, 0), (255, 0, 20), (255, 0, 254)]
 
 
@@ -33,6 +33,7 @@ def table(seed, criterion, n_rows=400):
 
 
 def grown(data, settings, way, monkeypatch):
+    monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BINS", 0 if way[0] else NEVER)
     monkeypatch.setattr(binning, "most_values", lambda _: way[0])
     monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BUCKETS", way[1])
     monkeypatch.setattr(lanes, "SMALL_ROWS", way[2])

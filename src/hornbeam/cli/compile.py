@@ -12,7 +12,7 @@ from hornbeam.cli.console import say
 from hornbeam.errors import InputError
 
 # Threads share the first nodes of a large table, with kernels of their own.
-_N_SMALL, _N_LARGE = 300, 100_000
+_N_SMALL, _N_LARGE = 300, 320_000
 
 
 def compile(
@@ -83,7 +83,9 @@ def _use(is_regression: bool, **settings: Any) -> None:
     tree.rules(X, y)
     tree.explain(X[:2])
     tree.shap_values(X[:2])
-    estimator(prune=None, max_depth=1).fit(X[:, :1], y).predict(X[:, :1].astype(np.float32))
+    for dtype in (np.float32, np.int64):
+        cells = X[:, 1:].astype(dtype)
+        estimator(prune=None, max_depth=1).fit(cells, y).predict(cells)
 
 
 def _code_text() -> None:

@@ -150,7 +150,8 @@ def grow_nodes(
             criterion, table, rows, params, state, scratch, groups, buffers
         ):
             partition_columns(criterion, 0, n_lanes, table, rows, state, scratch)
-        budget -= node.end - node.start
+        # A small node's rows take longer, and the node itself as long as some more.
+        budget -= (node.end - node.start + 6) * (3 if node.is_small else 1)
         is_done = budget <= 0 or buffers.used[0].stack == 0
         if is_done or not _has_room(buffers, len(state.child_start)):
             return

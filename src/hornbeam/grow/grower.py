@@ -9,7 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.arrays import Flags, Floats, Ints, Records
+from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
 from hornbeam.grow import parameters
@@ -128,7 +128,8 @@ class Grower:
         by_median = not self.criterion.is_additive
         if mask is None and not by_median:
             origin = np.arange(data.n_rows, dtype=np.int32)
-            entries, words = (a if in_place else a.copy() for a in (table.entries, table.words))
+            entries, words = table.entries, table.words
+            entries, words = (entries, words) if in_place else (entries.copy(), words.copy())
         else:
             marked = np.arange(data.n_rows) if mask is None else np.flatnonzero(mask)
             origin = marked.astype(np.int32)
@@ -136,7 +137,8 @@ class Grower:
                 origin = origin[np.argsort(data.target[origin], kind="stable")]
             entries = _select(table.entries, origin, n_threads)
             words = new_words(len(table.words), len(origin))
-            select_words(table.words, origin, words)
+            if len(words):
+                select_words(table.words, origin, words)
         n_rows, is_regression = len(origin), data.schema.is_regression
         target = data.target if n_rows == data.n_rows and not by_median else data.target[origin]
         rows = Rows(
@@ -154,7 +156,7 @@ class Grower:
             data.schema, self.settings, n_rows, total_weight, self._seed, competitor_depth
         )
         has_directions = self.settings.monotonic_cst is not None
-        table = table._replace(entries=entries, words=words, bins=words.view(np.uint8))
+        table = _with_rows(table, entries, words)
         space = Workspace(
             self.criterion, table, rows, params,
             self._n_sums, self._most_groups, has_directions, [],
@@ -182,7 +184,7 @@ class Grower:
             refused = grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
         if self.data.cells.size > _CELLS_PER_THREAD:  # Makes room for the tree.
             spent = space.rows._replace(value=_NO_FLOATS, amount=_NO_FLOATS, branch=_NO_LABELS)
-            table = space.table._replace(entries=None, words=None, bins=None)
+            table = _with_rows(space.table, space.table.entries[:0].copy(), new_words(0, 0))
             space = replace(space, table=table, rows=spent)
         return self.finish(space, refused, n_threads)
 
@@ -230,6 +232,10 @@ class Grower:
             return None, 1.0
         unit = self._subtree.weight_unit if self._subtree else parameters.weight_unit(weight.max())
         return np.asarray(weight / unit, np.float64), unit
+
+
+def _with_rows(table: Table, entries: Entries, words: Longs) -> Table:
+    return table._replace(entries=entries, words=words, bins=words.view(np.uint8))
 
 
 def _select(entries: Entries, origin: Ints, n_threads: int) -> Entries:

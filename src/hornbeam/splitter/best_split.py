@@ -15,7 +15,13 @@ from hornbeam.splitter.buckets import best_cut_of_buckets, flag_buckets
 from hornbeam.splitter.categorical import best_subset_of_medians, score_groups
 from hornbeam.splitter.entries import clear, varies
 from hornbeam.splitter.group_scan import best_cut_of_groups, rate_cut_of_groups
-from hornbeam.splitter.histogram import add_rows, block_bins, group_bins, stored_histogram
+from hornbeam.splitter.histogram import (
+    add_rows,
+    block_bins,
+    count_rows,
+    group_bins,
+    stored_histogram,
+)
 from hornbeam.splitter.layout import (
     BEST_GAIN_RATIO,
     BLOCK,
@@ -140,7 +146,7 @@ def score_columns(
         (0, 0),
     )
     perfect, last_perfect = node.weight * node.impurity - node.tolerance / 1024, 0
-    lane, n_led = first_lane, first_lane
+    lane, n_led, n_counted, counts = first_lane, first_lane, 0, scratch.by_cut[0]
     first_grouped, end_grouped = table.lanes.in_vectors, table.lanes.exact
     if enough < np.inf and table.columns[table.column_of[lane]].method != BY_THRESHOLD:
         first_grouped = 0  # A pair of categories has won, and its groups are wanted.
@@ -169,7 +175,12 @@ def score_columns(
         entries = part(scratch.spill, 0, 0)
         if column.lane < node.n_binned:
             own = column.lane % BLOCK
-            split.n_groups = group_bins(criterion, histogram, height, own, rows, state, groups)
+            if n_counted <= column.lane:
+                count_rows(criterion, histogram, height, own, rows, state, counts)
+                n_counted = (column.lane | HALF - 1) + 1
+            split.n_groups = group_bins(
+                criterion, histogram, counts, height, own, rows, state, groups
+            )
             if split.n_groups < 2:
                 continue
         else:

@@ -10,10 +10,9 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._numba import inlined, kernel, unsigned
+from hornbeam._numba import inlined, kernel, scratch_space, unsigned
 from hornbeam._vectors import part
 from hornbeam.arrays import Flags, Floats, Ints, Longs
-from hornbeam.splitter.entries import clear
 from hornbeam.splitter.layout import BLOCK, MOST_BINS, Bytes
 from hornbeam.splitter.quantiles import Buckets, step_of
 from hornbeam.splitter.sorting import merge_sort
@@ -35,30 +34,38 @@ class Values(NamedTuple):
     has_missing: Flags
 
 
+@scratch_space
+class _HashTables(NamedTuple):
+    """One for each column. Number 0 marks an empty slot, and its value is one that no cell has."""
+
+    slots: Bytes  # numbers
+    known: Floats  # values, by number
+    order: Ints
+
+
 def most_values(n_sums: int) -> int:
     """Up to so many values, counting a column is quicker than sorting it."""
     return min(MOST_BINS, _MOST_SUMS_IN_A_COLUMN // n_sums)
 
 
 def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: int) -> Values:
-    """With -1 for `most`, every column has too many."""
     n_rows, n_columns = shape
     values = Values(
         np.empty((n_columns, n_rows), np.uint8),
         np.empty((n_columns, MOST_BINS + 1), np.uint8),
-        np.full(n_columns, min(most, 0), np.int32),
+        np.zeros(n_columns, np.int32),
         np.zeros(n_columns, np.bool_),
     )
     n_threads = min(n_threads, 1 + n_rows * n_columns // _CELLS_TO_SHARE)
     width = min(_COLUMNS_PER_CALL, -(-n_columns // n_threads))
 
     def number_some(first: int, _thread: int) -> None:
-        own = [array[first : first + width] for array in values]
-        slots = np.zeros((len(own[0]), 1 << _SLOT_BITS), np.uint8)
-        known, order = np.empty(own[1].shape), np.empty((2, MOST_BINS), np.int32)
+        own = Values._make(array[first : first + width] for array in values)
+        slots = np.zeros((len(own.n_bins), 1 << _SLOT_BITS), np.uint8)
+        tables = _HashTables(slots, np.empty(own.bin_of.shape), np.empty((2, MOST_BINS), np.int32))
         for start in range(0, n_rows, _CELLS_PER_CALL // width):
             end = min(start + _CELLS_PER_CALL // width, n_rows)
-            _number_values(cells, first, start, end, most, slots, known, order, *own)
+            _number_values(cells, first, start, end, most, tables, own)
 
     map_on_threads(number_some, range(0, n_columns, width), n_threads)
     return values
@@ -71,13 +78,10 @@ def _bits(cell: float) -> np.uint64:
 
 @kernel
 def _number_values(
-    cells: FlatCells, first_column: int, start: int, end: int, most: int, slots: Bytes,
-    known: Floats, order: Ints, numbers: Bytes, bin_of: Bytes, counts: Ints, has_missing: Flags,
+    cells: FlatCells, first_column: int, start: int, end: int, most: int,
+    tables: _HashTables, values: Values,
 ) -> None:  # fmt: skip
-    """`slots` holds a hash table for each column, and `known` its values by number.
-
-    Number 0 marks an empty slot, and its value is one that no cell has.
-    """
+    (slots, known, order), (numbers, bin_of, counts, has_missing) = tables, values
     for first in range(start, end, _TILE):
         for column in range(len(counts)):
             table, own, count = slots[column], known[column], counts[column]
@@ -114,7 +118,7 @@ def _number_values(
 def write_bins(
     cells: FlatCells, values: Values, buckets: Buckets, columns: Ints, n_lanes: int, n_threads: int
 ) -> NDArray[np.int64]:
-    """The words of these columns. The further lanes are left 0.
+    """The words of these columns. The further lanes hold bin 1.
 
     Those with too many values take the rows of `buckets` in turn.
     """
@@ -144,7 +148,9 @@ def _write_bins(
     for first in range(start, end, _TILE):
         n, index = min(_TILE, end - first), 0
         for block in range(len(columns) // BLOCK, len(bins)):
-            clear(part(bins[block], first * BLOCK, (first + n) * BLOCK))
+            unused = part(bins[block], first * BLOCK, (first + n) * BLOCK)
+            for i in range(len(unused)):
+                unused[i] = 1
         for lane in range(len(columns)):
             tile = part(bins[lane // BLOCK], first * BLOCK + lane % BLOCK, (first + n) * BLOCK)
             if n_bins[columns[lane]] >= 0:

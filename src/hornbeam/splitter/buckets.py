@@ -13,7 +13,7 @@ from hornbeam._vectors import Vector, above, at_least, larger, load, part, small
 from hornbeam.arrays import Floats, Ints, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear, copy
-from hornbeam.splitter.histogram import block_bins, own_labels, sum_in_bin
+from hornbeam.splitter.histogram import block_bins, own_labels, start_of_half, sum_in_bin
 from hornbeam.splitter.layout import (
     BLOCK,
     HALF,
@@ -32,13 +32,10 @@ from hornbeam.splitter.vector_scan import (
     add_bin,
     empty_left,
     missing_in,
-    missing_rows,
     scanned_node,
-    start_of_half,
 )
-from hornbeam.tree.strides import cell_at, prefetch_cell
+from hornbeam.tree.strides import cell_at
 
-_AHEAD = 32
 # Rows of Scratch.by_cut, each a vector for every bin: its rows, the gain of the cut after it, and
 # what bounds the gains inside it.
 _ROWS, _GAIN, _EXCESS = range(3)
@@ -115,7 +112,7 @@ def flag_buckets(
     height, per_floor, lanes = table.heights[lane // HALF], 1.0 / floors, 0
     near, opened = scratch.flags[_NEAR], scratch.flags[_OPEN]
     counts, gains, excess = scratch.by_cut[_ROWS], scratch.by_cut[_GAIN], scratch.by_cut[_EXCESS]
-    for attempt in range(2 if above(missing_rows(criterion, histogram, offset, state), 0.0) else 1):
+    for attempt in range(2 if above(load(state.gains[lane // HALF], 0, HALF), 0.0) else 1):
         n_left = left = empty_left(state, scratch.running)
         store(gains, 0, n_left)
         # Two short loops keep more bins under way than one long one.
@@ -168,19 +165,17 @@ def _gather_open_buckets(
     for i in range(node.end - start):
         found[unsigned(count)] = i
         count += is_open[bins[np.uint64(i * BLOCK + own)]]
-    for listed in range(count):
-        i, later = found[listed], found[unsigned(min(listed + _AHEAD, count - 1))]
-        prefetch_cell(table.cells, rows.origin[unsigned(start + later)], column)
-        at, row = bins[np.uint64(i * BLOCK + own)], unsigned(rows.origin[unsigned(start + i)])
-        place = unsigned(cursor[at])
+    listed, cells, targets = scratch.listed[_ROW], scratch.values[_CELL], scratch.values[_TARGET]
+    for i in part(found, 0, count):
+        at = bins[np.uint64(i * BLOCK + own)]
+        listed[unsigned(cursor[at])] = start + i
         cursor[at] += 1
-        scratch.listed[_ROW, place] = row
-        scratch.values[_CELL, place] = cell_at(table.cells, row, column)
-        scratch.values[_TARGET, place] = (
-            rows.amount[unsigned(start + i)]
-            if criterion.is_regression
-            else rows.label[unsigned(start + i)]
-        )
+    for i in range(count):
+        position = unsigned(listed[i])
+        targets[i] = rows.amount[position] if criterion.is_regression else rows.label[position]
+        listed[i] = rows.origin[position]
+    for i in range(count):  # In a loop of their own, many of these reads are under way at once.
+        cells[i] = cell_at(table.cells, listed[i], column)
 
 
 @inlined

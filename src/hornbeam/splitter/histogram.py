@@ -12,15 +12,14 @@ they wait at the node's own *level*. Other sums are added afresh, so that no rou
 order of work. A small node's histograms are not kept, and have fields only for its own classes.
 """
 
-import math
+import numpy as np
 
 from hornbeam._numba import inlined, step, unsigned, viewing
-from hornbeam._vectors import load, pair, part, store
+from hornbeam._vectors import floor, load, pair, part, store, unzipped
 from hornbeam.arrays import Floats, Ints
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear
-from hornbeam.splitter.layout import BLOCK, Bytes, Groups, Rows, State, Table
-from hornbeam.splitter.node_summary import weight_at
+from hornbeam.splitter.layout import BLOCK, HALF, Bytes, Groups, Rows, State, Table
 
 
 @inlined
@@ -51,38 +50,52 @@ def block_bins(block: int, start: int, end: int, table: Table) -> Bytes:
 
 
 @inlined
-def add_rows(
-    criterion: Criterion, block: int, start: int, end: int, sign: float,
-    table: Table, rows: Rows, state: State, histogram: Floats,
+def _place_of_pair(lane: int) -> int:
+    """The middle two of each half change places, which is how `unzipped` takes them."""
+    return 2 * (lane & HALF | lane << 1 & 2 | lane >> 1 & 1)
+
+
+@inlined
+def _add_lanes(
+    criterion: Criterion, n_lanes: int, bins: Bytes, start: int, sign: float,
+    rows: Rows, state: State, histogram: Floats,
 ) -> None:  # fmt: skip
-    """Adds the rows at some positions to a block's histogram, or takes them off."""
-    node, bins, place = (
-        state.summary[0],
-        block_bins(block, start, end, table),
-        state.histograms.place,
-    )
-    n_lanes, size, scale = node.n_binned - block * BLOCK, node.bin_size, node.square_scale
-    for i in range(end - start):
+    size, scale = state.summary[0].bin_size, state.summary[0].square_scale
+    for i in range(len(bins) // BLOCK):
         position, row = unsigned(start + i), part(bins, i * BLOCK, i * BLOCK + BLOCK)
         if criterion.is_regression:
             amount = rows.amount[position]
             both = pair(1.0 + amount * amount * scale, amount)
-            for lane in range(BLOCK):
-                if lane < n_lanes:
-                    at = row[lane] * size + 2 * lane
-                    store(histogram, at, load(histogram, at, 2) + both)
+            for lane in range(n_lanes):
+                at = row[lane] * size + _place_of_pair(lane)
+                store(histogram, at, load(histogram, at, 2) + both)
         else:
-            own = part(histogram, place[rows.label[position]], len(histogram))
-            added = sign * weight_at(rows.weight, position)
-            for lane in range(BLOCK):
-                if lane < n_lanes:
-                    own[unsigned(row[lane] * size + lane)] += added
+            own = part(histogram, state.histograms.place[rows.label[position]], len(histogram))
+            added = rows.weight[position] if len(rows.weight) else sign
+            for lane in range(n_lanes):
+                own[np.uint64(row[lane] * size + lane)] += added
+
+
+@inlined
+def add_rows(
+    criterion: Criterion, block: int, start: int, end: int, sign: float,
+    table: Table, rows: Rows, state: State, histogram: Floats,
+) -> None:  # fmt: skip
+    """Adds the rows at some positions to a block's histogram or, if unweighted, takes them off."""
+    node, bins = state.summary[0], block_bins(block, start, end, table)
+    n_lanes, size = min(BLOCK, node.n_binned - block * BLOCK), node.bin_size
+    # A constant number of lanes unrolls the loop. Those that are not in use hold bin 1.
+    if n_lanes > HALF:
+        _add_lanes(criterion, BLOCK, bins, start, sign, rows, state, histogram)
+    elif n_lanes > 1:
+        _add_lanes(criterion, HALF, bins, start, sign, rows, state, histogram)
+    else:
+        _add_lanes(criterion, 1, bins, start, sign, rows, state, histogram)
     for i in range(end - start if len(rows.weight) else 0):
         added = rows.weight[unsigned(start + i)] if criterion.is_regression else 1.0
-        for lane in range(min(n_lanes, BLOCK)):
-            histogram[unsigned((bins[unsigned(i * BLOCK + lane)] + 1) * size - BLOCK + lane)] += (
-                added
-            )
+        for lane in range(n_lanes):
+            own = bins[np.uint64(i * BLOCK + lane)]
+            histogram[np.uint64(own * size + size - BLOCK + lane)] += added
 
 
 @step
@@ -116,18 +129,28 @@ def total_classes(table: Table, state: State) -> None:
 
 
 @inlined
-def rows_in_bin(
-    criterion: Criterion, histogram: Floats, at: int, lane: int, rows: Rows, state: State
-) -> int:
-    node, count = state.summary[0], 0.0
-    own = part(histogram, at * node.bin_size, len(histogram))
+def start_of_half(criterion: Criterion, lane: int) -> int:
+    """Where the half of a block that holds this lane starts within a bin or a field."""
+    return (lane & HALF) * (2 if criterion.is_regression else 1)
+
+
+@inlined
+def count_rows(
+    criterion: Criterion, histogram: Floats, height: int, lane: int,
+    rows: Rows, state: State, counts: Floats,
+) -> None:  # fmt: skip
+    """Stores a vector of the rows in each bin, for the half that holds this lane."""
+    size, start = state.summary[0].bin_size, start_of_half(criterion, lane)
     if criterion.is_regression:
-        return math.floor(own[unsigned(2 * lane)])
-    if len(rows.weight):
-        return int(own[unsigned(node.bin_size - BLOCK + lane)])
-    for label in own_labels(state):
-        count += sum_in_bin(criterion, histogram, at, lane, label, state)
-    return int(count)
+        for at in range(height + 1):
+            store(counts, at * HALF, floor(unzipped(load(histogram, at * size + start, BLOCK))[0]))
+        return
+    for index in range(1 if len(rows.weight) else state.summary[0].n_classes):
+        place = state.histograms.place[unsigned(state.histograms.labels[index])]
+        first = start + (size - BLOCK if len(rows.weight) else place)
+        for at in range(height + 1):
+            count = load(histogram, first + at * size, HALF)
+            store(counts, at * HALF, count + load(counts, at * HALF, HALF) if index else count)
 
 
 @inlined
@@ -135,8 +158,11 @@ def sum_in_bin(
     criterion: Criterion, histogram: Floats, at: int, lane: int, label: int, state: State
 ) -> float:
     """A class's weight, or in regression the amounts."""
-    place = lane + 1 if criterion.is_regression else state.histograms.place[unsigned(label)]
-    return float(histogram[unsigned(at * state.summary[0].bin_size + place + lane)])
+    if criterion.is_regression:
+        place = _place_of_pair(lane) + 1
+    else:
+        place = state.histograms.place[unsigned(label)] + lane
+    return float(histogram[np.uint64(at * state.summary[0].bin_size + place)])
 
 
 @viewing
@@ -145,25 +171,24 @@ def own_labels(state: State) -> Ints:
     return part(state.histograms.labels, 0, state.summary[0].n_classes)
 
 
-@step
+@inlined
 def group_bins(
-    criterion: Criterion, histogram: Floats, height: int, lane: int,
+    criterion: Criterion, histogram: Floats, counts: Floats, height: int, lane: int,
     rows: Rows, state: State, groups: Groups,
 ) -> int:  # fmt: skip
     """Makes a group of each bin that holds rows, the missing cells last, and counts them.
 
-    A group's `example` is its bin.
+    `counts` are from `count_rows`. A group's `example` is its bin.
     """
-    n_groups, size = 0, state.summary[0].bin_size
-    for index in range(1, height + 2):
-        at = index if index <= height else 0
+    n_groups, size, own = 0, state.summary[0].bin_size, lane % HALF
+    for at in range(1, height + 1):
         groups.example[unsigned(n_groups)] = at
-        count = groups.n_rows[unsigned(n_groups)] = rows_in_bin(
-            criterion, histogram, at, lane, rows, state
-        )
-        n_groups += count > 0
-    for group in range(n_groups):
+        n_groups += counts[unsigned(at * HALF + own)] > 0
+    groups.example[unsigned(n_groups)] = 0
+    n_groups += counts[own] > 0
+    for group in range(n_groups if n_groups > 1 else 0):
         at, sums, weight = groups.example[group], groups.sums[group], 0.0
+        groups.n_rows[group] = counts[unsigned(at * HALF + own)]
         if len(sums) > state.summary[0].n_classes:
             clear(sums)
         for label in own_labels(state):
@@ -173,4 +198,4 @@ def group_bins(
             last = unsigned(at * size + size - BLOCK + lane)
             weight = histogram[last] if len(rows.weight) else groups.n_rows[group]
         groups.weight[group] = weight
-    return n_groups
+    return int(n_groups)

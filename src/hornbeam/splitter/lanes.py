@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from hornbeam._numba import kernel
-from hornbeam.arrays import Flags, Ints, Longs, Records
+from hornbeam.arrays import Cells, Flags, Ints, Longs, Records
 from hornbeam.data.dataset import Dataset
 from hornbeam.splitter import binning
 from hornbeam.splitter.layout import (
@@ -33,12 +33,15 @@ from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
 from hornbeam.tree.strides import flat_cells
 
 SMALL_ROWS = 128
+# A shorter table gains nothing from bins, and is quicker without them while it runs uncompiled.
+LEAST_ROWS_FOR_BINS = 400
 # Below this, sorting a whole column is quicker than searching its buckets at every node. More
 # than a few classes raise it in proportion.
 LEAST_ROWS_FOR_BUCKETS, _FEW_CLASSES = 100_000, 4
 # A bin has a field for each class, while a sorted column costs the same for any number.
 _MOST_CLASSES, _MOST_CLASSES_IN_RANKS = 256, 12
 _IN_VECTORS, _IN_GROUPS, _IN_BUCKETS, _RANKED, _SORTED, _EXCLUDED = range(6)
+_NO_WORDS = binning.new_words(0, 0)
 _LANE_BITS = (1 << np.arange(HALF, dtype=np.uint8))[:, None]
 
 
@@ -55,7 +58,9 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     """Fills in each column's `lane`."""
     cells, flat = data.cells, flat_cells(data.cells)
     has_bins = rules.is_additive and rules.n_sums <= _MOST_CLASSES
-    most = binning.most_values(rules.n_sums) if has_bins else -1
+    if not has_bins or len(cells) < LEAST_ROWS_FOR_BINS:
+        return _all_sorted(cells, columns, n_threads)
+    most = binning.most_values(rules.n_sums)
     values = binning.find_values(flat, cells.shape, most, n_threads)
     ways, buckets = np.empty(len(columns), np.int64), NO_BUCKETS
     many = _RANKED if rules.n_sums <= _MOST_CLASSES_IN_RANKS else _SORTED
@@ -71,7 +76,7 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     lanes = Lanes(*np.bincount(ways, None, _EXCLUDED).cumsum().tolist()[:_SORTED])
     column_of = order[: np.count_nonzero(ways < _EXCLUDED)]
     n_blocks = -(-lanes.binned // BLOCK)
-    tallest, first_bin = np.zeros(2 * n_blocks, np.int32), np.zeros(n_blocks + 1, np.int64)
+    tallest, first_bin = np.ones(2 * n_blocks, np.int32), np.zeros(n_blocks + 1, np.int64)
     _measure_blocks(column_of, lanes.binned, heights, columns, tallest, first_bin)
     words = binning.write_bins(
         flat, values, buckets, order[: lanes.binned], lanes.ranked, n_threads
@@ -80,6 +85,16 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     return Table(
         columns, column_of, lanes, entries, words, words.view(np.uint8),
         tallest, first_bin, _wide_bins(buckets, lanes), SMALL_ROWS, flat,
+    )  # fmt: skip
+
+
+def _all_sorted(cells: Cells, columns: Records, n_threads: int) -> Table:
+    used = np.flatnonzero(~columns["is_excluded"])
+    columns["lane"][used] = np.arange(len(used))
+    return Table(
+        columns, used.astype(np.int32), Lanes(0, 0, 0, 0), sort_columns(cells, n_threads, used),
+        _NO_WORDS, NO_BUCKETS.bin_of, np.empty(0, np.int32), np.zeros(1, np.int64),
+        NO_BUCKETS.bin_of, 0, flat_cells(cells),
     )  # fmt: skip
 
 

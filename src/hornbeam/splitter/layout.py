@@ -19,6 +19,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
+from hornbeam._numba import scratch_space
 from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.criteria.base import NO_GAIN as NO_GAIN
 from hornbeam.tree.strides import FlatCells
@@ -84,7 +85,8 @@ COMPETITOR = record_type(
     key="i8", column="i4", low_row="i4", high_row="i4", gain="f8", threshold="f8"
 )
 # The node being split. `centre` is its mean, its median, or the share of class 1. `column` is that
-# of the split chosen, or -1, and a gain of `enough` ties with it. From `level` on, see histogram.py.
+# of the split chosen, or -1, and a gain of `enough` ties with it. For `level` and what follows, see
+# histogram.py.
 SUMMARY = record_type(
     start="i8",
     end="i8",
@@ -114,8 +116,8 @@ SUMMARY = record_type(
 )
 # A column's best split. `cut` counts the present cells on the left; `middle` lies between the
 # values of the two sides, where the column has a direction; `earlier` bounds the gain of any
-# split that would come before this one in a tie. With bins, `bin` is the highest on the left; it
-# and the two rows may be -1 until they are needed.
+# split that would come before this one in a tie. With bins, `bin` is the highest on the left;
+# it and the two rows may be -1 until they are needed.
 SPLIT = record_type(
     gain="f8",
     ratio="f8",
@@ -197,6 +199,7 @@ class Histograms(NamedTuple):
     place: Ints  # by class, where its field starts in a bin
 
 
+@scratch_space
 class State(NamedTuple):
     """What is known of the node being split. Threads that share out its columns share this."""
 
@@ -208,6 +211,7 @@ class State(NamedTuple):
     histograms: Histograms
 
 
+@scratch_space
 class Scratch(NamedTuple):
     """One thread's scratch space."""
 
@@ -257,6 +261,7 @@ class Sweep(NamedTuple):
     counts: Longs  # by class
 
 
+@scratch_space
 class Groups(NamedTuple):
     """A node's rows summed by category, with scratch space for choosing among subsets."""
 

@@ -127,7 +127,7 @@ def part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entr
     n_whole = len(entries) - len(entries) % _AT_ONCE
     for first in range(0, n_whole, _AT_ONCE):
         moved = load(spill, first, _AT_ONCE)
-        right, new = np.int64(at_least(moved, middle)), np.int64(above(moved & NEW, 0))
+        right, new = at_least(moved, middle), above(moved & NEW, 0)
         left = right ^ _ALL
         to_left, to_right = right + (new & right) + owed_left, left + (new & left) + owed_right
         owed_left, owed_right = to_left >> _AT_ONCE, to_right >> _AT_ONCE

@@ -1,8 +1,8 @@
 """Renumbers the bins of a small node, so that its histograms are no longer than its rows are many.
 
 A cell's new bin is its rank among the node's cells. Comparing every pair of rows in vectors finds
-that sooner than a sort would. Columns in buckets and most sorted ones get ranks too, so that below a
-small node every bin holds one value, and no entries need to be kept in order.
+that sooner than a sort would. Columns in buckets and most sorted ones get ranks too, so that below
+a small node every bin holds one value, and no entries need to be kept in order.
 """
 
 import numpy as np

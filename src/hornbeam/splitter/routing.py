@@ -11,7 +11,7 @@ _TILE = 64
 
 @inlined
 def _words_of(lane: int, table: Table, node: Record) -> tuple[Longs, int]:
-    """And how far to shift them for this lane's bins, on a little-endian processor."""
+    """And how far to shift them for this lane's bins: Numba's processors are little-endian."""
     return part(table.words[unsigned(lane // BLOCK)], node.start, node.end), 8 * (lane % BLOCK)
 
 

@@ -256,7 +256,8 @@ def sweep_sums(
         else:
             sweep.sums[0, 0] += rows.amount[position]
             terms = criterion.term(sweep.sums[0, 0])
-        sweep.score[side, cut] = criterion.side_score(terms, weight, node.centre)
+        if criterion.is_quadratic or entries[cut] & NEW:  # Logarithms cost more than a branch.
+            sweep.score[side, cut] = criterion.side_score(terms, weight, node.centre)
         if sweep.weight.size:
             sweep.weight[side, cut] = weight
         if sweep.level.size:

@@ -19,7 +19,7 @@ from hornbeam._vectors import (
 )
 from hornbeam.arrays import Floats, Record
 from hornbeam.criteria import Criterion
-from hornbeam.splitter.histogram import own_labels
+from hornbeam.splitter.histogram import count_rows, own_labels, start_of_half
 from hornbeam.splitter.layout import HALF, MOST_BINS, NO_GAIN, Rows, Scratch, State, Table
 from hornbeam.splitter.node_summary import gain_of_one_sum, gain_of_terms, term_of_count
 
@@ -88,19 +88,11 @@ def empty_left(state: State, running: Floats) -> Vector:
 
 
 @inlined
-def missing_rows(criterion: Criterion, histogram: Floats, start: int, state: State) -> Vector:
-    if criterion.is_regression:
-        return floor(unzipped(load(histogram, start, _PAIRS))[0])
-    count = filled(0.0, HALF)
-    for label in own_labels(state):
-        count = count + load(histogram, start + state.histograms.place[unsigned(label)], HALF)
-    return count
-
-
-@inlined
-def start_of_half(criterion: Criterion, lane: int) -> int:
-    """Where the half of a block that holds this lane starts within a bin or a field."""
-    return (lane & HALF) * (2 if criterion.is_regression else 1)
+def missing_rows(
+    criterion: Criterion, histogram: Floats, lane: int, rows: Rows, state: State, scratch: Scratch
+) -> Vector:
+    count_rows(criterion, histogram, 0, lane, rows, state, scratch.found)
+    return load(scratch.found, 0, HALF)
 
 
 @inlined
@@ -111,7 +103,10 @@ def score_half(
     """Gives some lanes of one half their best gains. `find_cut` does the rest, if it is wanted."""
     node, size = scanned_node(criterion, state), state.summary[0].bin_size
     offset, gains = start_of_half(criterion, first_lane), state.gains[unsigned(first_lane // HALF)]
-    n_missing, best = missing_rows(criterion, histogram, offset, state), filled(NO_GAIN, HALF)
+    n_missing, best = (
+        missing_rows(criterion, histogram, first_lane, rows, state, scratch),
+        filled(NO_GAIN, HALF),
+    )
     for attempt in range(2 if above(n_missing, 0.0) else 1):
         n_left = left = empty_left(state, scratch.running)
         # On the left, missing cells need a present one beside them.
