@@ -70,7 +70,7 @@ def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Of the item of the first argument that the second counts."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
-    return builder.gep(array.data, [index], inbounds=True)
+    return builder.gep(array.data, [index])
 
 
 def _call(builder: Any, name: str, result: Any, arguments: Any) -> Any:
@@ -113,9 +113,11 @@ def _store(_: Any, array: Any, index: Any, vector: Any) -> Intrinsic:
     return types.none(array, index, vector), generate
 
 
-def _pair(_: Any, first: Any, second: Any) -> Intrinsic:
-    signature = _Vector(types.float64, 2)(types.float64, types.float64)
-    return signature, lambda _, builder, __, arguments: _joined(builder, arguments)
+def _vector_of(_: Any, numbers: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return _joined(builder, cgutils.unpack_tuple(builder, arguments[0]))
+
+    return _Vector(numbers.dtype, len(numbers))(numbers), generate
 
 
 def _unzipped(_: Any, pairs: Any) -> Intrinsic:
@@ -238,7 +240,7 @@ def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:
 
 
 filled, load, tiled, turned = map(_with_constants, (_filled, _load, _tiled, _turned))
-store, pair, unzipped, look_up = map(intrinsic, (_store, _pair, _unzipped, _look_up))
+store, vector_of, unzipped, look_up = map(intrinsic, (_store, _vector_of, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
 prefetch, sum_of = map(intrinsic, (_prefetch, _sum_of))
 larger, smaller = _selection(">"), _selection("<")

@@ -38,8 +38,8 @@ def store(array: NDArray[Any], index: int, vector: Vector) -> None:
 
 
 @_in_llvm
-def pair(first: float, second: float) -> Vector:
-    return np.array((first, second))
+def vector_of(numbers: tuple[float, ...]) -> Vector:
+    return np.array(numbers)
 
 
 @_in_llvm

@@ -21,6 +21,16 @@ def test_a_true_split_recurs_and_a_chance_one_does_not():
     assert f"{found.agreement:.1%}" in str(found)
 
 
+def test_groups_may_be_named_as_in_fit():
+    table, y = {"a": X[:, 0], "b": X[:, 1], "shop": np.arange(400) // 10}, X[:, 0] + X[:, 2] > 1
+    model = TreeClassifier(max_depth=2).fit(table, y, groups="shop")
+    by_name, by_values, by_row = (
+        model.stability(table, y, n_resamples=4, groups=groups)
+        for groups in ("shop", table["shop"], None)
+    )
+    assert by_name == by_values != by_row
+
+
 def test_twin_columns_share_the_root():
     twins = X[:, :1] + 0.3 * X[:, 1:3]
     model = TreeRegressor(prune=None, max_depth=1).fit(twins, X[:, 0])

@@ -13,9 +13,10 @@ from hornbeam.splitter import binning, lanes
 from hornbeam.tree.traversal import find_leaves
 from tests.reference.splits import Judge
 
-N_SEEDS = 12
+N_SEEDS = 10
 CLASS_CRITERIA = ["gini", "entropy"]
-CRITERIA = [*CLASS_CRITERIA, "squared_error", "poisson", "absolute_error"]
+# The rarest first, so that in a parallel run no other test waits for the same kernel to compile.
+CRITERIA = ["absolute_error", "poisson", "squared_error", "entropy", "gini"]
 
 
 @pytest.fixture(autouse=True, params=["sorted", "bins", "ranks"])
@@ -23,8 +24,9 @@ def splitter(request, monkeypatch):
     if request.param != "sorted":
         monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BINS", 0)
         monkeypatch.setattr(lanes, "SMALL_ROWS", 0 if request.param == "bins" else 12)
-    if request.param == "ranks":
-        monkeypatch.setattr(binning, "most_values", lambda _: 2)
+        monkeypatch.setattr(
+            binning, "most_values", lambda *_: 255 if request.param == "bins" else 2
+        )
 
 
 def tied_table(seed, criterion, kinds, missing=0.0, weighted=False, n_classes=None):

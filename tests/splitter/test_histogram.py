@@ -9,7 +9,7 @@ from hornbeam.data.encode import encode_training
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.settings import Settings
-from hornbeam.splitter import binning, lanes
+from hornbeam.splitter import binning, lanes, quantiles
 from hornbeam.tree.strides import flat_cells
 from tests.reference.spread import assert_same_tree
 
@@ -34,7 +34,7 @@ def table(seed, criterion, n_rows=400):
 
 def grown(data, settings, way, monkeypatch):
     monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BINS", 0 if way[0] else NEVER)
-    monkeypatch.setattr(binning, "most_values", lambda _: way[0])
+    monkeypatch.setattr(binning, "most_values", lambda *_: way[0])
     monkeypatch.setattr(lanes, "LEAST_ROWS_FOR_BUCKETS", way[1])
     monkeypatch.setattr(lanes, "SMALL_ROWS", way[2])
     grower = Grower(data, settings, guard_levels=bool(int(data.target[0]) % 2))
@@ -117,6 +117,25 @@ def test_buckets_hide_no_better_cut(criterion, n_classes, least, signal, monkeyp
     settings = {"criterion": criterion, "min_samples_leaf": least, "max_depth": 14}
     used = assert_splitters_agree(data, monkeypatch, [(255, 0, 128)], **settings)
     assert used.binned - used.exact >= 7
+
+
+def test_a_fraction_that_the_sample_missed_is_found(monkeypatch):
+    x = np.arange(30_000.0) % 256
+    x[-1] = 100.5
+    data = encode_training(x[:, None], x > 100.2, regression=False)
+    monkeypatch.setattr(quantiles, "_SPREAD", np.linspace(0, 0.99, len(quantiles._SPREAD)))
+    used = assert_splitters_agree(data, monkeypatch, [(255, 0, 0)], max_depth=1)
+    assert used.binned > used.exact
+
+
+@pytest.mark.parametrize("scale", [1e-90, 1.0, 1e90])
+def test_a_node_may_lie_in_one_bucket_or_gain_nothing_between_buckets(scale, monkeypatch):
+    """The second half's rows come in pairs that cancel, so no cut there gains anything."""
+    x = np.append(np.arange(40_000.0), 40_000 + np.arange(600) // 2) + 0.5
+    y = np.append((abs(x[:40_000] - 20_070) < 69) * (x[:40_000] // 23), 9e3 + np.arange(600) % 2)
+    data = encode_training(x[:, None], y * scale, regression=True)
+    used = assert_splitters_agree(data, monkeypatch, [(255, 0, 16)], max_depth=30)
+    assert used.binned > used.exact
 
 
 @pytest.mark.parametrize(

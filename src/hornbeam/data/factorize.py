@@ -60,18 +60,25 @@ def _factorize(
 ) -> int:
     """`ends` gets each text's first and last eight bytes, and `spans` its place and size."""
     heads, tails, places, sizes = ends[0], ends[1], spans[0], spans[1]
-    n_values, has_nulls, end = 0, len(valid) > 0, offsets[0]
-    for index in range(len(codes)):
-        row, start = unsigned(index), end
-        end = offsets[row + unsigned(1)]
+    n_values, has_nulls, first = 0, len(valid) > 0, offsets[0]
+    sizes[0] = -1
+    for row in range(len(codes)):
         if has_nulls and not valid[row]:
             codes[row] = -1
             continue
-        size, place = end - start, start - offsets[0]
-        head = words[np.uint64(place)] & masks[unsigned(min(size, 8))]
-        tail = words[np.uint64(place + size - 8)] if size > 8 else np.uint64(0)
+        place, size = offsets[row] - first, offsets[row + 1] - offsets[row]
+        mask = masks[unsigned(min(size, 8))]
+        head, tail = (
+            words[np.uint64(place)] & mask,
+            words[np.uint64(place + max(size - 8, 0))] & mask,
+        )
         mixed = (head + (tail >> np.uint64(3))) * np.uint64(0x9E3779B97F4A7C15)
         slot = unsigned(mixed >> np.uint64(64 - _SLOT_BITS))
+        known = unsigned(max(slots[slot], 0))
+        # Most texts are short, and are found at once.
+        if (heads[known] == head) & (tails[known] == tail) & (sizes[known] == size) & (size <= 16):
+            codes[row] = known
+            continue
         while True:
             code = slots[slot]
             if code < 0:

@@ -16,6 +16,7 @@ from hornbeam.edit.rows import columns_with_new_values, with_categories
 from hornbeam.edit.stability import N_RESAMPLES, Stability, stability
 from hornbeam.errors import InputError
 from hornbeam.estimators.docstrings import documented
+from hornbeam.estimators.fit_arguments import Units
 from hornbeam.model.cutoff import with_cutoff, with_event
 from hornbeam.model.model import Model
 from hornbeam.tree.schema import UNSEEN
@@ -143,9 +144,9 @@ class EditingMixin(_Fitted):
         $labelled
         n_resamples : int, default=30
             The number of refits.
-        groups : array-like of shape (n_samples,), default=None
+        groups : array-like of shape (n_samples,) or str, default=None
             As in `fit`. Whole groups are then drawn.
-        time : array-like of shape (n_samples,), default=None
+        time : array-like of shape (n_samples,) or str, default=None
             As in `fit`.
 
         Returns
@@ -155,7 +156,9 @@ class EditingMixin(_Fitted):
             which thresholds; its `agreement`, how often predictions agree.
         """
         model, data = _rows_to_grow_on(self.model_, X, y, sample_weight)
-        groups, time = encode_groups(groups, data.n_rows), encode_time(time, data.n_rows)
+        given = Units.of(X, groups=groups, time=time).values
+        groups = encode_groups(given.get("groups"), data.n_rows)
+        time = encode_time(given.get("time"), data.n_rows)
         return stability(model, replace(data, groups=groups, time=time), n_resamples)
 
 

@@ -12,6 +12,7 @@ from hornbeam.splitter.best_split import (
     mark_constant_columns,
     score_columns,
     search_buckets,
+    split_two_rows,
 )
 from hornbeam.splitter.histogram import lay_out_fields, total_classes
 from hornbeam.splitter.layout import (
@@ -131,7 +132,8 @@ def grow_nodes(
     compiled."""
     node, n_lanes = state.summary[0], len(table.column_of)
     while True:
-        if pop_node(criterion, table, rows, params, state, scratch, buffers):
+        is_open = pop_node(criterion, table, rows, params, state, scratch, buffers)
+        if is_open and not split_two_rows(table, params, state):
             first, end, enough, is_chosen = 0, n_lanes, math.inf, False
             while True:  # A loop, so that only one copy of the scans is compiled in.
                 score_columns(

@@ -197,7 +197,7 @@ class Grower:
         is_quick = self._weight is None and (criterion.is_quadratic or len(self._term_table) > 0)
         in_vectors = is_quick and ALGORITHMS[settings.algorithm].choice != "gain_ratio"
         rules = Rules(self._n_sums, criterion.is_additive, in_vectors, not settings.max_features)
-        return lay_out(self.data, self.columns, rules, self.n_threads)
+        return lay_out(self.data.cells, self.columns, rules, self.n_threads)
 
     def _reporter(self, index: int, n_trees: int) -> Callable[[float], None]:
         progress, caller = self._progress, get_ident()

@@ -136,7 +136,7 @@ class Worker:
             odd_counts=np.empty(space.n_sums, np.int32),
             squares=np.zeros((2, CHUNK)),
             marks=np.empty((4, CHUNK), np.int64),
-            stretches=np.empty((2, 3 * math.isqrt(n_rows) + 8)),
+            stretches=np.empty((3, 3 * math.isqrt(n_rows) + 8)),
             cursor=np.empty(max(self._spare, n_columns), np.int32),
             last_run=np.empty(self._spare, np.int32),
             spilt_words=spilt.view(np.int64),

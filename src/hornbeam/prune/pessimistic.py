@@ -159,7 +159,7 @@ def editable(tree: Tree, n_rows: int, n_routes: int, room: int) -> EditedTree:
     grown["first_child"] = np.where(tree.is_leaf, NONE, tree.first_child)
     grown["parent_test"] = tree.parent
     grown["next_sibling"][:-1] = np.where(tree.parent[:-1] == tree.parent[1:], index[1:], NONE)
-    routes = np.zeros(2 * (n_routes + room) + 1, ROUTE)
+    routes = np.zeros(2 << (n_routes + room).bit_length(), ROUTE)
     routes["key"] = NONE
     next_row, moved, next_moved = np.empty((3, n_rows), np.int32)
     stack, listed = np.empty((2, len(nodes)), np.int32)

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam._numba import kernel, step
+from hornbeam._numba import inlined, kernel, step, unsigned
 from hornbeam.arrays import Floats, Ints, Longs, Records
 
 CONFIDENCE = 0.25
@@ -109,11 +109,12 @@ def _leaf_errors(class_weights: Floats, costs: Floats) -> float:
     return (least if len(costs) else wrong) + added
 
 
-@step
+@inlined
 def _find_route(routes: Records, key: int) -> int:
-    entry = ((key >> 32) * 40_503 + (key & 0xFFFFFFFF) * 2_654_435_761) % len(routes)
+    """The number of routes is a power of two."""
+    entry = unsigned((key >> 32) * 40_503 + (key & 0xFFFFFFFF) * 2_654_435_761 & len(routes) - 1)
     while routes[entry].key != key and routes[entry].key != NONE:
-        entry = (entry + 1) % len(routes)
+        entry = unsigned(entry + 1 & len(routes) - 1)
     return int(entry)
 
 

@@ -11,7 +11,8 @@ from hornbeam._vectors import part
 from hornbeam.arrays import Floats, Ints, Record, Records
 from hornbeam.criteria import Criterion
 from hornbeam.hashing import scramble
-from hornbeam.splitter.buckets import best_cut_of_buckets, flag_buckets
+from hornbeam.splitter.bounds import flag_buckets
+from hornbeam.splitter.buckets import best_cut_of_buckets
 from hornbeam.splitter.categorical import best_subset_of_medians, score_groups
 from hornbeam.splitter.entries import clear, varies
 from hornbeam.splitter.group_scan import best_cut_of_groups, rate_cut_of_groups
@@ -40,10 +41,10 @@ from hornbeam.splitter.layout import (
     Sweep,
     Table,
 )
+from hornbeam.splitter.node_summary import floor_under
 from hornbeam.splitter.ranks import shorten_bins
 from hornbeam.splitter.sorted import (
     best_cut_of_entries,
-    floor_under,
     group_entries,
     least_side,
     rate_cut_of_entries,
@@ -140,11 +141,9 @@ def score_columns(
 ) -> None:  # fmt: skip
     """Fills `state.splits`. A column that is sure to lose may be left with no gain."""
     node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
-    least, histogram, heights = (
-        least_side(params, node, len(state.totals)),
-        scratch.histogram,
-        (0, 0),
-    )
+    least = least_side(params, node, len(state.totals))
+    histogram, heights = scratch.histogram, (0, 0)
+    # Once a column parts the node perfectly, no later one can win.
     perfect, last_perfect = node.weight * node.impurity - node.tolerance / 1024, 0
     lane, n_led, n_counted, counts = first_lane, first_lane, 0, scratch.by_cut[0]
     first_grouped, end_grouped = table.lanes.in_vectors, table.lanes.exact
@@ -162,10 +161,9 @@ def score_columns(
             continue
         while n_led < lane and params.choice == MOST_GAIN:
             index = table.column_of[unsigned(n_led)]
-            leaders, n_led = _with_gain(leaders, state.splits[unsigned(index)].gain), n_led + 1
-            last_perfect = max(
-                last_perfect, index * (state.splits[unsigned(index)].gain >= perfect)
-            )
+            gain, n_led = state.splits[unsigned(index)].gain, n_led + 1
+            leaders = _with_gain(leaders, gain)
+            last_perfect = max(last_perfect, index * (gain >= perfect))
         index, floor = table.column_of[unsigned(lane)], _floor(leaders, params, node)
         column, split = table.columns[unsigned(index)], state.splits[unsigned(index)]
         split.gain, split.n_branches, split.bin, lane = NO_GAIN, 2, 0, lane + 1
@@ -226,6 +224,33 @@ def search_buckets(
                 criterion, histogram, lane, enough, floor, params.min_leaf_rows,
                 table, rows, state, scratch,
             )  # fmt: skip
+
+
+@inlined
+def split_two_rows(table: Table, params: Parameters, state: State) -> bool:
+    """A third of a full tree's splits are of two rows, which the first column that differs parts
+    perfectly. Returns whether that has settled the node."""
+    node, lanes, n_columns = state.summary[0], table.lanes, len(state.splits)
+    if node.end - node.start > 2 or node.depth < params.competitor_depth or params.min_gain:
+        return False
+    is_in_vectors = lanes.in_vectors == lanes.exact and node.n_binned == len(table.column_of)
+    if not (is_in_vectors and node.is_small and params.max_features >= n_columns):
+        return False
+    winner = n_columns
+    for lane in range(node.n_binned):
+        bins = block_bins(lane // BLOCK, node.start, node.end, table)
+        differs = bins[unsigned(lane % BLOCK)] != bins[unsigned(lane % BLOCK + BLOCK)]
+        winner = min(winner, table.column_of[lane] if differs else n_columns)
+    if winner == n_columns or table.columns[winner].method != BY_THRESHOLD:
+        return False
+    split, lane = state.splits[winner], table.columns[winner].lane
+    bins = block_bins(lane // BLOCK, node.start, node.end, table)
+    first, second = bins[lane % BLOCK], bins[lane % BLOCK + BLOCK]
+    split.n_missing, split.missing_left = not (first and second), False
+    split.bin = max(first, second) if split.n_missing else min(first, second)
+    split.low_row, split.high_row, split.is_inside = -1, -1, False
+    node.column, node.gain = winner, node.weight * node.impurity
+    return True
 
 
 @kernel

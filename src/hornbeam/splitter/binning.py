@@ -14,13 +14,13 @@ from hornbeam._numba import inlined, kernel, scratch_space, unsigned
 from hornbeam._vectors import part
 from hornbeam.arrays import Flags, Floats, Ints, Longs
 from hornbeam.splitter.layout import BLOCK, MOST_BINS, Bytes
-from hornbeam.splitter.quantiles import Buckets, step_of
+from hornbeam.splitter.quantiles import Buckets, tick_of
 from hornbeam.splitter.sorting import merge_sort
 from hornbeam.threads import map_on_threads
 from hornbeam.tree.strides import FlatCells, cell_at
 
 # Each bin costs a step for each class, which a sorted column does not.
-_MOST_SUMS_IN_A_COLUMN = 3072
+_MOST_SUMS_IN_A_COLUMN, _ROWS_PER_SUM = 3072, 4
 _SLOT_BITS, _TILE, _CELLS_PER_CALL = 11, 256, 1 << 21
 _COLUMNS_PER_CALL, _CELLS_TO_SHARE = 64, 250_000
 
@@ -43,9 +43,9 @@ class _HashTables(NamedTuple):
     order: Ints
 
 
-def most_values(n_sums: int) -> int:
-    """Up to so many values, counting a column is quicker than sorting it."""
-    return min(MOST_BINS, _MOST_SUMS_IN_A_COLUMN // n_sums)
+def most_values(n_rows: int, n_sums: int) -> int:
+    """Up to so many values, counting a column is quicker than sorting it, and takes less memory."""
+    return min(MOST_BINS, min(_MOST_SUMS_IN_A_COLUMN, n_rows // _ROWS_PER_SUM) // max(2, n_sums))
 
 
 def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: int) -> Values:
@@ -158,11 +158,15 @@ def _write_bins(
                 for i in range(n):
                     tile[unsigned(i * BLOCK)] = own[numbered[i]]
             else:
-                low, per_unit = buckets.start[index], buckets.steps_per_unit[index]
+                low, per_unit = buckets.start[index], buckets.ticks_per_unit[index]
                 own, column = buckets.bin_of[index], columns[lane]
                 for i in range(n):
                     cell = cell_at(cells, first + i, column)
-                    tile[unsigned(i * BLOCK)] = own[step_of(cell, low, per_unit)] * (cell == cell)
+                    tile[unsigned(i * BLOCK)] = own[tick_of(cell, low, per_unit)] * (cell == cell)
+                for row in range(first, first if buckets.has_fractions[index] else first + n):
+                    cell = cell_at(cells, row, column)
+                    if cell > np.floor(cell):
+                        buckets.has_fractions[index] = True
                 index += 1
 
 

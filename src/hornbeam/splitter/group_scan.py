@@ -28,7 +28,8 @@ def _sweep_groups(
     criterion: Criterion, n_groups: int, attempt: int, side: int,
     rows: Rows, state: State, groups: Groups, sweep: Sweep,
 ) -> None:  # fmt: skip
-    node, (sums, terms), weight = state.summary[0], (sweep.sums[0], sweep.sums[1]), 0.0
+    node, sums, terms, weight = state.summary[0], sweep.sums[0], sweep.sums[1], 0.0
+    is_quick = criterion.is_quadratic or len(rows.term_table) > 0  # Else a term is worth keeping.
     sums[len(sums) - 1] = 0.0
     for label in own_labels(state):
         sums[unsigned(label)] = terms[unsigned(label)] = 0.0
@@ -38,12 +39,7 @@ def _sweep_groups(
         weight += groups.weight[group]
         for label in own_labels(state):
             own = unsigned(label)
-            if (
-                len(rows.term_table)
-                or criterion.is_quadratic
-                or groups.sums[group, own]
-                or count == 1
-            ):
+            if is_quick or groups.sums[group, own] or count == 1:
                 sums[own] += groups.sums[group, own]
                 terms[own] = _term(criterion, rows, sums[own])
             all_terms += terms[own]

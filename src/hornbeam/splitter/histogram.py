@@ -1,11 +1,11 @@
 """Sums a node's rows by bin, for a block of eight columns at a time.
 
 Each bin of a block's histogram holds some *fields*, and each field a sum for all eight lanes. There
-is a field for each class. Regression has two, in which the lanes' tallies and amounts alternate, so
+is a field for each class. Regression has two, in which the lanes' counts and amounts alternate, so
 that one addition serves both. Weighted rows add a last field, for their number or, in regression,
 their weight.
 
-A *tally* counts rows in its whole part. Its fraction holds their squared amounts, for `buckets.py`.
+The fraction of such a count holds the rows' squared amounts, for `bounds.py`.
 
 Counts of classes are exact, so a large node's larger child gets its histograms by subtraction, and
 they wait at the node's own *level*. Other sums are added afresh, so that no rounding depends on the
@@ -15,7 +15,7 @@ order of work. A small node's histograms are not kept, and have fields only for 
 import numpy as np
 
 from hornbeam._numba import inlined, step, unsigned, viewing
-from hornbeam._vectors import floor, load, pair, part, store, unzipped
+from hornbeam._vectors import floor, load, part, store, unzipped, vector_of
 from hornbeam.arrays import Floats, Ints
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear
@@ -65,7 +65,7 @@ def _add_lanes(
         position, row = unsigned(start + i), part(bins, i * BLOCK, i * BLOCK + BLOCK)
         if criterion.is_regression:
             amount = rows.amount[position]
-            both = pair(1.0 + amount * amount * scale, amount)
+            both = vector_of((1.0 + amount * amount * scale, amount))
             for lane in range(n_lanes):
                 at = row[lane] * size + _place_of_pair(lane)
                 store(histogram, at, load(histogram, at, 2) + both)

@@ -16,7 +16,6 @@ import numpy as np
 
 from hornbeam._numba import kernel
 from hornbeam.arrays import Cells, Flags, Ints, Longs, Records
-from hornbeam.data.dataset import Dataset
 from hornbeam.splitter import binning
 from hornbeam.splitter.layout import (
     BLOCK,
@@ -30,7 +29,7 @@ from hornbeam.splitter.layout import (
 )
 from hornbeam.splitter.presort import sort_columns
 from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
-from hornbeam.tree.strides import flat_cells
+from hornbeam.tree.strides import FlatCells, flat_cells
 
 SMALL_ROWS = 128
 # A shorter table gains nothing from bins, and is quicker without them while it runs uncompiled.
@@ -54,13 +53,13 @@ class Rules(NamedTuple):
     allows_buckets: bool
 
 
-def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Table:
+def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Table:
     """Fills in each column's `lane`."""
-    cells, flat = data.cells, flat_cells(data.cells)
+    flat = flat_cells(cells)
     has_bins = rules.is_additive and rules.n_sums <= _MOST_CLASSES
     if not has_bins or len(cells) < LEAST_ROWS_FOR_BINS:
-        return _all_sorted(cells, columns, n_threads)
-    most = binning.most_values(rules.n_sums)
+        return _all_sorted(cells, flat, columns, n_threads)
+    most = binning.most_values(len(cells), rules.n_sums)
     values = binning.find_values(flat, cells.shape, most, n_threads)
     ways, buckets = np.empty(len(columns), np.int64), NO_BUCKETS
     many = _RANKED if rules.n_sums <= _MOST_CLASSES_IN_RANKS else _SORTED
@@ -68,8 +67,7 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     is_long = len(cells) >= LEAST_ROWS_FOR_BUCKETS * max(1, rules.n_sums / _FEW_CLASSES)
     if rules.allows_buckets and is_long and _RANKED in ways:
         tried = np.flatnonzero(ways == _RANKED)
-        is_whole = np.array([data.schema.columns[index].is_whole for index in tried])
-        buckets, is_suited = find_buckets(cells, tried, is_whole)
+        buckets, is_suited = find_buckets(cells, tried)
         ways[tried[is_suited]], buckets = _IN_BUCKETS, buckets.of(is_suited)
     heights = values.n_bins & MOST_BINS
     order = (ways << 8 | heights).argsort(kind="stable").astype(np.int32)
@@ -88,13 +86,13 @@ def lay_out(data: Dataset, columns: Records, rules: Rules, n_threads: int) -> Ta
     )  # fmt: skip
 
 
-def _all_sorted(cells: Cells, columns: Records, n_threads: int) -> Table:
+def _all_sorted(cells: Cells, flat: FlatCells, columns: Records, n_threads: int) -> Table:
     used = np.flatnonzero(~columns["is_excluded"])
     columns["lane"][used] = np.arange(len(used))
     return Table(
         columns, used.astype(np.int32), Lanes(0, 0, 0, 0), sort_columns(cells, n_threads, used),
         _NO_WORDS, NO_BUCKETS.bin_of, np.empty(0, np.int32), np.zeros(1, np.int64),
-        NO_BUCKETS.bin_of, 0, flat_cells(cells),
+        NO_BUCKETS.bin_of, 0, flat,
     )  # fmt: skip
 
 
@@ -135,5 +133,5 @@ def _wide_bins(buckets: Buckets, lanes: Lanes) -> Bytes:
     if lanes.exact == lanes.binned:
         return NO_BUCKETS.bin_of
     is_wide = np.zeros((-(-lanes.binned // HALF) * HALF, MOST_BINS + 1), np.uint8)
-    is_wide[lanes.exact : lanes.binned] = buckets.is_wide
+    is_wide[lanes.exact : lanes.binned] = buckets.is_wide | buckets.has_fractions[:, None]
     return np.asarray((is_wide.reshape(-1, HALF, MOST_BINS + 1) * _LANE_BITS).sum(1, np.uint8))

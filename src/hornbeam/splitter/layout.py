@@ -227,7 +227,7 @@ class Scratch(NamedTuple):
     histogram: Floats  # of one block of a small node
     running: Floats  # [class, lane of a half]
     found: Floats  # a vector, to be read by lane
-    flags: Bytes  # see buckets.py
+    flags: Bytes  # for this and the next, see bounds.py
     by_cut: Floats
     listed: Ints
     values: Floats

@@ -82,6 +82,12 @@ def gain_of_one_sum(
 
 
 @inlined
+def floor_under(gain: float, node: Record) -> float:
+    """Below all gains that tie with this one, even if the node's tolerance has underflowed."""
+    return float(gain - 2 * node.tolerance - 1e-300)
+
+
+@inlined
 def beats(gain: float, cut: int, other_gain: float, other_cut: int, node: Record) -> bool:
     """Between two cuts of a column, the lower wins unless the other gains more than rounding."""
     margin = ROUNDING * node.tolerance

@@ -1,6 +1,6 @@
 """Cuts columns of many values into buckets of about equal rows, judging by a sample.
 
-A cell's bucket is looked up by its *step* on an even scale, so no cell is searched for or sorted.
+A cell's bucket is looked up by its *tick* on an even scale, so no cell is searched for or sorted.
 """
 
 import math
@@ -12,38 +12,41 @@ from hornbeam._numba import inlined, unsigned
 from hornbeam.arrays import Cells, Flags, Floats, Longs
 from hornbeam.splitter.layout import MOST_BINS, Bytes
 
-_N_STEPS = _SAMPLE = 4096
+_N_TICKS = _SAMPLE = 4096
 _SPREAD = np.sort(np.arange(_SAMPLE) * (math.sqrt(5) - 1) / 2 % 1)
 # Outliers would stretch the scale.
 _TRIMMED = 1 / 1000
-# A column that crowds more of its values into one step is quicker to sort.
-_MOST_IN_A_STEP = 0.02
+# A column that crowds more of its values into one tick is quicker to sort.
+_MOST_IN_A_TICK = 0.02
 
 
 class Buckets(NamedTuple):
     """A row for each column."""
 
     start: Floats
-    steps_per_unit: Floats
-    bin_of: Bytes  # by step
-    is_wide: Flags  # by bin: whether it can hold several values
+    ticks_per_unit: Floats
+    bin_of: Bytes  # by tick
+    is_wide: Flags  # by bin: whether it can hold several values, if there are no fractions
+    has_fractions: Flags  # as far as is known: `write_bins` looks at every cell
 
     def of(self, columns: Flags) -> "Buckets":
         return Buckets._make(array[columns] for array in self)
 
 
-NO_BUCKETS = Buckets(np.empty(0), np.empty(0), np.empty((0, 0), np.uint8), np.empty((0, 0), bool))
+NO_BUCKETS = Buckets(
+    np.empty(0), np.empty(0), np.empty((0, 0), np.uint8), np.empty((0, 0), bool), np.empty(0, bool)
+)
 
 
 @inlined
-def step_of(cell: float, start: float, steps_per_unit: float) -> int:
+def tick_of(cell: float, start: float, ticks_per_unit: float) -> int:
     """It never falls as the cell rises. A missing cell's is 0."""
-    step = (cell - start) * steps_per_unit + 1.0
-    step = step if step > 0 else 0.0
-    return unsigned(np.int32(step if step < _N_STEPS - 1 else _N_STEPS - 1))
+    tick = (cell - start) * ticks_per_unit + 1.0
+    tick = tick if tick > 0 else 0.0
+    return unsigned(np.int32(tick if tick < _N_TICKS - 1 else _N_TICKS - 1))
 
 
-def find_buckets(cells: Cells, columns: Longs, is_whole: Flags) -> tuple[Buckets, Flags]:
+def find_buckets(cells: Cells, columns: Longs) -> tuple[Buckets, Flags]:
     """Also says which of the columns the buckets suit."""
     sample = cells[(_SPREAD * len(cells)).astype(np.intp)].T[columns].astype(np.float64, order="C")
     sample.sort()
@@ -52,35 +55,33 @@ def find_buckets(cells: Cells, columns: Longs, is_whole: Flags) -> tuple[Buckets
     trimmed = (n_present * _TRIMMED).astype(np.intp)
     with np.errstate(all="ignore"):
         start, end = sample[each, trimmed], sample[each, n_present - 1 - trimmed]
-        has_step_per_value = is_whole & (end - start < _N_STEPS - 2) & (abs(start) < 2**52)
-        per_unit = np.where(has_step_per_value, 1.0, (_N_STEPS - 3) / (end - start))
-        steps = np.fmin(np.fmax((sample - start[:, None]) * per_unit[:, None] + 1, 0), _N_STEPS - 1)
-    places = (steps.astype(np.intp) + each[:, None] * _N_STEPS)[is_present]
-    shares = np.bincount(places, None, sample.size).reshape(-1, _N_STEPS) / n_present[:, None]
-    is_suited = has_step_per_value | (shares.max(axis=1) <= _MOST_IN_A_STEP)
-    bin_of = _bins_of_steps(shares)
-    n_steps = np.bincount((bin_of + each[:, None] * 256).ravel(), None, 256 * len(columns))
-    is_wide = (n_steps.reshape(-1, 256) > 1) | ~has_step_per_value[:, None]
+        is_whole = ~(sample > np.floor(sample)).any(axis=1)
+        has_tick_per_value = is_whole & (end - start < _N_TICKS - 2) & (abs(start) < 2**52)
+        per_unit = np.where(has_tick_per_value, 1.0, (_N_TICKS - 3) / (end - start))
+        ticks = np.fmin(np.fmax((sample - start[:, None]) * per_unit[:, None] + 1, 0), _N_TICKS - 1)
+    places = (ticks.astype(np.intp) + each[:, None] * _N_TICKS)[is_present]
+    shares = np.bincount(places, None, sample.size).reshape(-1, _N_TICKS) / n_present[:, None]
+    is_suited = has_tick_per_value | (shares.max(axis=1) <= _MOST_IN_A_TICK)
+    bin_of = _bins_of_ticks(shares)
+    n_ticks = np.bincount((bin_of + each[:, None] * 256).ravel(), None, 256 * len(columns))
+    is_wide = n_ticks.reshape(-1, 256) > 1
     is_wide[each, bin_of[:, 0]] = is_wide[each, bin_of[:, -1]] = True
-    is_wide[:, 0] = False
-    return Buckets(start, per_unit, bin_of, is_wide), is_suited & (per_unit > 0)
+    return Buckets(start, per_unit, bin_of, is_wide, ~has_tick_per_value), is_suited & (
+        per_unit > 0
+    )
 
 
-def _bins_of_steps(shares: Floats) -> Bytes:
+def _bins_of_ticks(shares: Floats) -> Bytes:
     below = (shares.cumsum(axis=1) - shares / 2).astype(np.float32).clip(0, 1)
     # Buckets narrow towards the ends, where a few rows can gain most.
     gaps = np.diff(0.6 * below + 0.8 / math.pi * np.arcsin(np.sqrt(below))).clip(0)
     # A common value needs only one bin, which leaves more for the others.
-    room, scale = MOST_BINS - 1, np.full((len(shares), 1), MOST_BINS - 1, np.float32)
+    room, scale = MOST_BINS - 1, np.full(len(shares), MOST_BINS - 1, np.float32)
     for _ in range(4):
-        is_whole_bin = gaps * scale >= 1
-        rest = np.einsum("ij,ij->i", gaps, ~is_whole_bin) + 1e-6
-        scale = np.maximum(
-            scale,
-            ((room - np.count_nonzero(is_whole_bin, axis=1)) / rest)[:, None].astype(np.float32),
-        )
+        is_short = gaps * scale[:, None] < 1
+        free = room - np.count_nonzero(~is_short, axis=1)
+        np.maximum(scale, free / (np.einsum("ij,ij->i", gaps, is_short) + 1e-6), out=scale)
+    passed = np.minimum(gaps * scale[:, None], 1).cumsum(axis=1, dtype=float)
     bin_of = np.ones(shares.shape, np.uint8)
-    bin_of[:, 1:] += np.minimum(
-        np.minimum(gaps * scale, 1).cumsum(axis=1, dtype=float), room
-    ).astype(np.uint8)
+    bin_of[:, 1:] += np.minimum(passed, room).astype(np.uint8)
     return bin_of

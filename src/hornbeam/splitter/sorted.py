@@ -5,9 +5,9 @@ the best gain, the first cut that reaches it, and the best gain of an earlier cu
 out to tie, a second scan with gains capped at `enough` finds the first cut that does.
 A gain below `floor` cannot win, and is not reported.
 
-Without weights, two classes and squared error need one running sum, and Gini of more classes its
-sums of squares. Everything else sweeps from both ends, which subtracts nothing and so stays
-accurate whatever the weights.
+Without weights, two classes and squared error need one running sum (`stretches.py`), and Gini of
+more classes its sums of squares. Everything else sweeps from both ends, which subtracts nothing and
+so stays accurate whatever the weights.
 """
 
 import math
@@ -34,109 +34,15 @@ from hornbeam.splitter.layout import (
     Sweep,
 )
 from hornbeam.splitter.medians import sweep_medians
-from hornbeam.splitter.node_summary import beats, gain_of_one_sum, has_one_sum, n_log_n, weight_at
+from hornbeam.splitter.node_summary import beats, has_one_sum, n_log_n, weight_at
+from hornbeam.splitter.stretches import scan_one_sum
 
 CHUNK = 256
 _VECTOR, _GLANCE = 8, 64
-# With so few rows, scoring every cut is quicker than ruling some out.
-_FEW_ROWS = 40
 # Rows of Scratch.squares: each side's sum of squares at each cut of a chunk.
 _LEFT, _RIGHT = range(2)
 # Rows of Scratch.marks: a chunk's entries, its labels, and two rows for its scores as bits.
 _ENTRY, _LABEL, _SCORE = range(3)
-# Rows of Scratch.stretches.
-_SUM, _BOUND = range(2)
-
-
-@inlined
-def _summand(criterion: Criterion, rows: Rows, entry: int, last_class: int) -> float:
-    if criterion.is_regression:
-        return float(rows.amount[entry >> SHIFT])
-    return 1.0 if rows.label[entry >> SHIFT] == last_class else 0.0
-
-
-@inlined
-def _bound_stretches(
-    criterion: Criterion, entries: Entries, first: int, last: int, length: int,
-    rows: Rows, state: State, stretches: Floats,
-) -> float:  # fmt: skip
-    """For each stretch of so many cuts, stores the sum before it and a gain that none of them can
-    pass: as gains are convex, the greatest at a corner of the region that the sum can move in.
-
-    Returns the best gain that it saw for certain.
-    """
-    node = state.summary[0]
-    total, n, score, last_class = (
-        state.totals[node.last_class],
-        node.weight,
-        node.score,
-        node.last_class,
-    )
-    left, seen, before = 0.0, NO_GAIN, 0.0
-    for index in range((last + length - 1) // length):
-        start, end = index * length, min(index * length + length, last)
-        stretch, stretches[_SUM, index] = entries[start:end], left
-        if criterion.is_regression:
-            furthest = 0.0
-            for i in range(len(stretch)):
-                left += rows.amount[stretch[i] >> SHIFT]
-                furthest = abs(left) if abs(left) > furthest else furthest
-            # The gain of a sum is greatest at the cut that is nearest an end of the node.
-            outermost = start + 1 if start + 1 < n - end else end
-            bound = gain_of_one_sum(criterion, rows, furthest, float(outermost), total, n, score)
-        else:
-            count, bound = 0, before
-            for i in range(len(stretch)):
-                count += rows.label[stretch[i] >> SHIFT] == last_class
-            for added, n_added in ((count, count), (0, len(stretch) - count)):
-                if n_added:
-                    n_left = float(start + n_added)
-                    gain = gain_of_one_sum(criterion, rows, left + added, n_left, total, n, score)
-                    bound = max(bound, gain)
-            left += count
-        before = gain_of_one_sum(criterion, rows, left, float(end), total, n, score)
-        stretches[_BOUND, index] = max(bound, before)
-        seen = max(seen, before if entries[unsigned(end)] & NEW and end >= first else NO_GAIN)
-    return seen
-
-
-@inlined
-def _scan_one_sum(
-    criterion: Criterion, entries: Entries, first: int, last: int, enough: float, floor: float,
-    rows: Rows, state: State, stretches: Floats,
-) -> tuple[float, int, float]:  # fmt: skip
-    """See `has_one_sum`. A quick pass bounds each stretch, and few then need their cuts scored."""
-    node = state.summary[0]
-    total, n, score, last_class = (
-        state.totals[node.last_class],
-        node.weight,
-        node.score,
-        node.last_class,
-    )
-    length, stretches[_SUM, 0], stretches[_BOUND, 0] = last, 0.0, math.inf
-    if last > _FEW_ROWS:
-        length = max(8, int(math.sqrt(n)) // (1 if criterion.is_regression else 2))
-        seen = _bound_stretches(criterion, entries, first, last, length, rows, state, stretches)
-        floor = max(floor, floor_under(min(seen, enough), node))
-    best, best_cut, earlier, index, start = floor, 0, NO_GAIN, 0, 0
-    bar = floor
-    while start < last:
-        if stretches[_BOUND, index] > bar:
-            left = stretches[_SUM, index]
-            for cut in range(start + 1, min(start + length, last) + 1):
-                left += _summand(criterion, rows, entries[unsigned(cut - 1)], last_class)
-                gain = gain_of_one_sum(criterion, rows, left, float(cut), total, n, score)
-                if gain > bar and entries[unsigned(cut)] & NEW and best < enough and cut >= first:
-                    best, best_cut, earlier = min(gain, enough), cut, best
-                    bar = best + ROUNDING * node.tolerance
-        index, start = index + 1, start + length
-    return best, best_cut, earlier
-
-
-@inlined
-def floor_under(gain: float, node: Record) -> float:
-    """Below all gains that tie with this one, even if the node's tolerance has underflowed."""
-    return float(gain - 2 * node.tolerance - 1e-300)
 
 
 @inlined
@@ -379,7 +285,7 @@ def best_cut_of_entries(
         if first > last:
             continue
         if has_one_sum(criterion, rows, node) and not direction:
-            gain, cut, earlier = _scan_one_sum(
+            gain, cut, earlier = scan_one_sum(
                 criterion, listed, first, last, enough, floor, rows, state, scratch.stretches
             )
         elif sweep is None:

@@ -40,11 +40,11 @@ def add_bin(
     """
     n, total, score, first, second = node
     if criterion.is_regression:
-        tally, amount = unzipped(load(histogram, start, _PAIRS))
-        count = floor(tally)
+        mixed, amount = unzipped(load(histogram, start, _PAIRS))
+        count = floor(mixed)
         n_left, left = n_left + count, left + amount
-        # The tally's fraction has been rounded once for each row.
-        squares = (tally - count + count * count * 1e-15) * total
+        # The fraction has been rounded once for each row.
+        squares = (mixed - count + count * count * 1e-15) * total
         gain = gain_of_one_sum(criterion, rows, left, n_left, total, n, score)
         return n_left, left, gain, count * squares - amount * amount
     if second:
@@ -59,9 +59,8 @@ def add_bin(
         store(running, label * HALF, own)
         count, squares = count + added, squares + added * added
         left_terms = left_terms + term_of_count(criterion, rows, own)
-        right_terms = right_terms + term_of_count(
-            criterion, rows, state.totals[unsigned(label)] - own
-        )
+        rest = state.totals[unsigned(label)] - own
+        right_terms = right_terms + term_of_count(criterion, rows, rest)
     n_left = n_left + count
     gain = gain_of_terms(criterion, rows, left_terms, right_terms, n_left, n, score)
     return n_left, left, gain, count * count - squares
@@ -70,7 +69,7 @@ def add_bin(
 @inlined
 def scanned_node(criterion: Criterion, state: State) -> tuple[float, float, float, int, int]:
     """The node's rows, the total of its last class, its score, and the places of its classes if
-    they are two. In regression the total is what turns a tally's fraction into squares."""
+    they are two. In regression the total is what turns a count's fraction into squares."""
     node, histograms = state.summary[0], state.histograms
     if criterion.is_regression:
         return node.weight, 1 / node.square_scale, node.score, 0, 0
@@ -88,14 +87,6 @@ def empty_left(state: State, running: Floats) -> Vector:
 
 
 @inlined
-def missing_rows(
-    criterion: Criterion, histogram: Floats, lane: int, rows: Rows, state: State, scratch: Scratch
-) -> Vector:
-    count_rows(criterion, histogram, 0, lane, rows, state, scratch.found)
-    return load(scratch.found, 0, HALF)
-
-
-@inlined
 def score_half(
     criterion: Criterion, histogram: Floats, height: int, first_lane: int, end_lane: int,
     least: int, table: Table, rows: Rows, state: State, scratch: Scratch,
@@ -103,10 +94,8 @@ def score_half(
     """Gives some lanes of one half their best gains. `find_cut` does the rest, if it is wanted."""
     node, size = scanned_node(criterion, state), state.summary[0].bin_size
     offset, gains = start_of_half(criterion, first_lane), state.gains[unsigned(first_lane // HALF)]
-    n_missing, best = (
-        missing_rows(criterion, histogram, first_lane, rows, state, scratch),
-        filled(NO_GAIN, HALF),
-    )
+    count_rows(criterion, histogram, 0, first_lane, rows, state, scratch.found)
+    n_missing, best = load(scratch.found, 0, HALF), filled(NO_GAIN, HALF)
     for attempt in range(2 if above(n_missing, 0.0) else 1):
         n_left = left = empty_left(state, scratch.running)
         # On the left, missing cells need a present one beside them.
@@ -116,9 +105,8 @@ def score_half(
                 criterion, histogram, at * size + offset, n_left, left,
                 node, rows, state, scratch.running,
             )  # fmt: skip
-            gain = where(
-                at_least(n_left, fewest) & at_least(node[0] - least, n_left), gain, NO_GAIN
-            )
+            is_allowed = at_least(n_left, fewest) & at_least(node[0] - least, n_left)
+            gain = where(is_allowed, gain, NO_GAIN)
             store(gains, attempt * _ATTEMPT + at * HALF, gain)
             best = larger(gain, best)
     store(gains, 0, n_missing)
@@ -140,14 +128,9 @@ def find_cut(lane: int, enough: float, split: Record, state: State) -> None:
     if split.bin >= 0:  # Another scan has found it.
         return
     gains, n_missing = state.gains[unsigned(lane // HALF)], missing_in(lane, state)
-    at = HALF + lane % HALF
-    while gains[unsigned(at)] < enough and not (
-        n_missing and gains[unsigned(_ATTEMPT + at)] >= enough
-    ):
+    at, turned = HALF + lane % HALF, _ATTEMPT if n_missing else 0
+    while max(gains[unsigned(at)], gains[unsigned(turned + at)]) < enough:
         at += HALF
-    split.bin, split.n_missing, split.missing_left = (
-        at // HALF,
-        n_missing,
-        gains[unsigned(at)] < enough,
-    )
+    split.bin, split.n_missing = at // HALF, n_missing
+    split.missing_left = gains[unsigned(at)] < enough
     split.low_row, split.high_row, split.is_inside = -1, -1, False
