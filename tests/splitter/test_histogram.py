@@ -168,6 +168,20 @@ def test_competitors_that_tie_are_the_lowest_cuts(monkeypatch):
                 assert tree.threshold[0] < 20
 
 
+def test_whole_numbers_get_bins_in_order():
+    random = np.random.default_rng(0)
+    sets = [[-3, 0, 2], [250, 256, 300, 505], [0, 256], [1, 2, 2.5], [4, 4 + 2.0**32], range(256)]
+    cells = np.array([random.choice(np.array(own, float), 9000) for own in sets]).T
+    values = binning.find_values(flat_cells(cells), cells.shape, 255, 1)
+    assert values.is_done.tolist() == [True, True, False, False, False, True]
+    assert values.n_bins.tolist() == [6, 4, 2, 3, 2, -1]
+    for index, column in enumerate(cells.T[:-1]):
+        bins = values.bin_of[index, values.numbers[index]]
+        assert bins.min() == 1
+        ranks = (np.unique(own, return_inverse=True)[1] for own in (bins, column))
+        np.testing.assert_array_equal(*ranks)
+
+
 @pytest.mark.parametrize("order", ["C", "F"])
 @pytest.mark.parametrize("dtype", [np.float64, np.float32])
 def test_bins_are_the_ranks_of_values(dtype, order, monkeypatch):

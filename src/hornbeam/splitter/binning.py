@@ -1,7 +1,8 @@
 """Turns columns into bins of one byte, in order of value. Bin 0 holds the missing cells.
 
-A column of few values gets a bin for each, and they are found by hashing. A column of many may be
-cut into *buckets* at the quantiles of a sample: see `quantiles.py`. Neither is sorted.
+A column of few values gets a bin for each, and they are found by hashing, unless they are whole
+numbers that lie close together. A column of many may be cut into *buckets* at the quantiles of a
+sample: see `quantiles.py`. Neither is sorted.
 """
 
 import math
@@ -22,16 +23,19 @@ from hornbeam.tree.strides import FlatCells, cell_at
 # Each bin costs a step for each class, which a sorted column does not.
 _MOST_SUMS_IN_A_COLUMN, _ROWS_PER_SUM = 3072, 4
 _SLOT_BITS, _TILE, _CELLS_PER_CALL = 11, 256, 1 << 21
+# Whole numbers within so short a range each get a bin, though some may not occur.
+_FEW = 16
 _COLUMNS_PER_CALL, _CELLS_TO_SHARE = 64, 250_000
 
 
 class Values(NamedTuple):
-    """The distinct values of each column, numbered from 1 as they were met."""
+    """The distinct values of each column, each with a number of one byte."""
 
     numbers: Bytes  # [column, row]
     bin_of: Bytes  # [column, number]
     n_bins: Ints  # by column, without the missing cells' bin; -1 if there are too many values
     has_missing: Flags
+    is_done: Flags
 
 
 @scratch_space
@@ -55,12 +59,17 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
         np.empty((n_columns, MOST_BINS + 1), np.uint8),
         np.zeros(n_columns, np.int32),
         np.zeros(n_columns, np.bool_),
+        np.zeros(n_columns, np.bool_),
     )
     n_threads = min(n_threads, 1 + n_rows * n_columns // _CELLS_TO_SHARE)
     width = min(_COLUMNS_PER_CALL, -(-n_columns // n_threads))
 
     def number_some(first: int, _thread: int) -> None:
         own = Values._make(array[first : first + width] for array in values)
+        if cells.row_step == 1 and len(cells.doubles):
+            _number_whole_columns(cells, first, most, own)
+            if own.is_done.all():
+                return
         slots = np.zeros((len(own.n_bins), 1 << _SLOT_BITS), np.uint8)
         tables = _HashTables(slots, np.empty(own.bin_of.shape), np.empty((2, MOST_BINS), np.int32))
         for start in range(0, n_rows, _CELLS_PER_CALL // width):
@@ -69,6 +78,35 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
 
     map_on_threads(number_some, range(0, n_columns, width), n_threads)
     return values
+
+
+@kernel
+def _number_whole_columns(cells: FlatCells, first_column: int, most: int, values: Values) -> None:
+    """Numbers cells by their last byte, which vectors can do if they are neighbours in memory."""
+    n_rows = values.numbers.shape[1]
+    for column in range(len(values.numbers)):
+        start, n_whole = (first_column + column) * cells.column_step, 0
+        low, high = np.int32(1 << 30), np.int32(-1 << 30)
+        for first in range(0, n_rows, _TILE):
+            tile = part(values.numbers[column], first, min(first + _TILE, n_rows))
+            own = part(cells.doubles, start + first, start + n_rows)
+            for i in range(len(tile)):
+                whole = np.int32(own[i] if abs(own[i]) < 1e9 else 0.0)
+                tile[i], low, high = whole & 255, min(low, whole), max(high, whole)
+                n_whole += whole == own[i]
+            if n_whole < first + len(tile) or int(high) - int(low) > 255:
+                break
+        if n_whole < n_rows or int(high) - int(low) > 255:
+            continue
+        bin_of, n_bins, is_short = values.bin_of[column], 0, int(high) - int(low) < min(most, _FEW)
+        for number in range(len(bin_of)):
+            bin_of[number] = is_short
+        for number in part(values.numbers[column], 0, 0 if is_short else n_rows):
+            bin_of[number] = 1
+        for number in range(low, high + 1):
+            n_bins += bin_of[number & 255]
+            bin_of[number & 255] = n_bins & 255
+        values.n_bins[column], values.is_done[column] = n_bins if n_bins <= most else -1, True
 
 
 @inlined
@@ -81,12 +119,12 @@ def _number_values(
     cells: FlatCells, first_column: int, start: int, end: int, most: int,
     tables: _HashTables, values: Values,
 ) -> None:  # fmt: skip
-    (slots, known, order), (numbers, bin_of, counts, has_missing) = tables, values
+    (slots, known, order), (numbers, bin_of, counts, has_missing, is_done) = tables, values
     for first in range(start, end, _TILE):
         for column in range(len(counts)):
             table, own, count = slots[column], known[column], counts[column]
             tile, own[0] = part(numbers[column], first, min(first + _TILE, end)), math.inf
-            for i in range(len(tile) if count >= 0 else 0):
+            for i in range(len(tile) if count >= 0 and not is_done[column] else 0):
                 cell = cell_at(cells, first + i, first_column + column)
                 mixed = _bits(cell) * np.uint64(0x2545F4914F6CDD1D)
                 slot = unsigned(mixed >> np.uint64(64 - _SLOT_BITS))
@@ -106,6 +144,8 @@ def _number_values(
                 tile[i] = number
             counts[column] = count
     for column in range(len(counts) if end == numbers.shape[1] else 0):
+        if is_done[column]:
+            continue
         own, n_bins, last = known[column, 1:], 0, math.nan
         bin_of[column, 0] = 0
         merge_sort(own, max(counts[column], 0), 0.0, order)

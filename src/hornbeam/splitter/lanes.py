@@ -31,7 +31,7 @@ from hornbeam.splitter.presort import sort_columns
 from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
 from hornbeam.tree.strides import FlatCells, flat_cells
 
-SMALL_ROWS = 128
+SMALL_ROWS = 192
 # A shorter table gains nothing from bins, and is quicker without them while it runs uncompiled.
 LEAST_ROWS_FOR_BINS = 400
 # Below this, sorting a whole column is quicker than searching its buckets at every node. More
