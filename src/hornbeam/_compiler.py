@@ -31,6 +31,7 @@ from hornbeam.garbage import collector_paused
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {**_OPTIONS, "nogil": True, "pipeline_class": KernelCompiler}
 _BLAS = "scipy.linalg.cython_blas"
+_LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
 
 def is_disabled() -> bool:
@@ -165,8 +166,7 @@ def _for_numba(value: Any) -> tuple[Any, str]:
     if isinstance(value, ModuleType):
         return value, value.__name__
     if hasattr(value, "compiled_as"):
-        module = pkgutil.resolve_name(value.compiled_as.partition(":")[0])
-        source = inspect.getsource(module) if module is not np else ""
+        source = _source_digest(value.compiled_as.partition(":")[0])
         return pkgutil.resolve_name(value.compiled_as), value.compiled_as + source
     if hasattr(value, "is_inlined"):
         return _copy(inspect.unwrap(value))
@@ -175,6 +175,21 @@ def _for_numba(value: Any) -> tuple[Any, str]:
     if callable(value):
         return value, f"{value.__module__}.{value.__name__} {getattr(value, '_fields', '')}"
     return value, repr(value)
+
+
+@cache
+def _source_digest(name: str) -> str:
+    module = pkgutil.resolve_name(name)
+    return "" if module is np else _digest(inspect.getsource(module))
+
+
+def _globals_read(code: CodeType) -> Iterator[str]:
+    """From the raw bytecode, since `dis` would add a tenth of a second to every process."""
+    high = 0
+    for operation, low in zip(code.co_code[::2], code.co_code[1::2], strict=True):
+        if operation == _LOAD_GLOBAL:
+            yield code.co_names[(high | low) >> 1]
+        high = (high | low) << 8 if operation == dis.EXTENDED_ARG else 0
 
 
 def _codes(code: CodeType) -> Iterator[CodeType]:
@@ -192,9 +207,8 @@ def _copy(function: FunctionType) -> tuple[FunctionType, str]:
     for code in _codes(function.__code__):
         facts += [code.co_argcount, code.co_code, code.co_names, code.co_varnames]
         facts += [c for c in code.co_consts if c != function.__doc__ and type(c) is not CodeType]
-        for instruction in dis.get_instructions(code):
-            name = instruction.argval
-            if instruction.opname == "LOAD_GLOBAL" and name in function.__globals__:
+        for name in dict.fromkeys(_globals_read(code)):
+            if name in function.__globals__:
                 names[name], fact = _for_numba(function.__globals__[name])
                 facts.append(fact)
     captured = [_for_numba(cell.cell_contents) for cell in function.__closure__ or ()]

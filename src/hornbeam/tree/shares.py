@@ -15,7 +15,7 @@ from hornbeam.arrays import Floats, Ints
 Matrix = Any
 MOST_DENSE_CLASSES = 64
 
-_TIE = 1e-9
+_TIE, _ROWS_AT_ONCE = 1e-9, 1 << 14
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -84,12 +84,20 @@ def predicted_labels(shares: Matrix, cost_matrix: Floats | None) -> Ints:
 
 
 def gini(shares: Matrix) -> Floats:
-    return row_sums(mapped(lambda share: share * (1 - share), shares))
+    return _summed(lambda share: share * (1 - share), shares)
 
 
 def entropy(shares: Matrix) -> Floats:
     """In bits."""
-    return 0.0 - row_sums(mapped(lambda share: share * np.log2(np.maximum(share, 1e-300)), shares))
+    return 0.0 - _summed(lambda share: share * np.log2(np.maximum(share, 1e-300)), shares)
+
+
+def _summed(function: Callable[[Floats], Floats], matrix: Matrix) -> Floats:
+    """Some rows at a time, so that a huge tree's matrix is not copied."""
+    if matrix.shape[0] <= _ROWS_AT_ONCE:
+        return row_sums(mapped(function, matrix))
+    starts = range(0, matrix.shape[0], _ROWS_AT_ONCE)
+    return np.concatenate([_summed(function, matrix[at : at + _ROWS_AT_ONCE]) for at in starts])
 
 
 def _with_entries(matrix: Matrix, values: Floats) -> Matrix:

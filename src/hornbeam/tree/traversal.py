@@ -151,10 +151,12 @@ def _splits_of(schema: Schema, tree: Tree) -> tuple[Any, ...]:
 
 @kernel
 def _find_heaviest_branches(n_children: Ints, weight: Floats, heaviest: Ints) -> None:
-    first = 1
+    first, last = 1, len(weight) - 1
     for node in range(len(n_children)):
-        best = 0
-        for branch in range(1, n_children[node]):
+        # Leaves and pairs, which alternate unpredictably, take the same path.
+        left, right = unsigned(min(first, last)), unsigned(min(first + 1, last))
+        best = int((n_children[node] > 1) & (weight[right] >= weight[left] - _TIE * weight[node]))
+        for branch in range(2, n_children[node]):
             if weight[first + branch] >= weight[first + best] - _TIE * weight[node]:
                 best = branch
         heaviest[node] = best
