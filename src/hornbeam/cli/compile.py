@@ -12,7 +12,7 @@ from hornbeam.cli.console import say
 from hornbeam.errors import InputError
 
 # Threads share the first nodes of a large table, with kernels of their own.
-_N_SMALL, _N_LARGE = 300, 320_000
+_N_SMALL, _N_LARGE = 600, 320_000
 
 
 def compile(
@@ -47,8 +47,8 @@ def _uses(only_defaults: bool) -> Iterator[tuple[str, Callable[[], None]]]:
     if only_defaults:
         return
     for name, is_regression, settings in (
+        ("Gini impurity", False, {"criterion": "gini"}),
         ("class weights", False, {"class_weight": "balanced"}),
-        ("entropy", False, {"criterion": "entropy"}),
         ("ID3", False, {"algorithm": "id3", "prune": "reduced_error"}),
         ("C4.5", False, {"algorithm": "c45"}),
         ("Poisson regression", True, {"criterion": "poisson"}),
@@ -75,9 +75,11 @@ def _use(is_regression: bool, **settings: Any) -> None:
         y = (y // 3).astype(int)
     estimator = TreeRegressor if is_regression else TreeClassifier
     tree = estimator(categorical_features=[2], n_jobs=2, **settings)
-    for n_rows in (_N_SMALL,) if "search" in settings else (_N_SMALL, _N_LARGE):
-        for weight in (None, 0.5 + random.random(n_rows)):
-            tree.fit(X[:n_rows], y[:n_rows], weight)
+    for weight in (None, 0.5 + random.random(_N_LARGE)):
+        tree.fit(X[:_N_SMALL], y[:_N_SMALL], None if weight is None else weight[:_N_SMALL])
+        if "search" not in settings:
+            top = {"criterion": tree.model_.settings["criterion"], "prune": None, "max_depth": 2}
+            estimator(**tree.get_params() | top).fit(X, y, weight)
     X, y = X[:_N_SMALL], y[:_N_SMALL]
     tree.score(X, y)
     tree.rules(X, y)
