@@ -85,7 +85,7 @@ def _use(is_regression: bool, **settings: Any) -> None:
     tree.rules(X, y)
     tree.explain(X[:2])
     tree.shap_values(X[:2])
-    for dtype in (np.float32, np.int64):
+    for dtype in (np.float64, np.float32, np.int64):
         cells = X[:, 1:].astype(dtype)
         estimator(prune=None, max_depth=1).fit(cells, y).predict(cells)
 
