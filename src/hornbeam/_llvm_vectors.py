@@ -170,6 +170,11 @@ def _prefetch(_: Any, array: Any, index: Any) -> Intrinsic:
     return types.none(array, index), generate
 
 
+def _first_of(_: Any, vector: Any) -> Intrinsic:
+    signature = vector.item(vector)
+    return signature, lambda _, builder, __, given: builder.extract_element(given[0], _INDEX(0))
+
+
 def _sum_of(_: Any, vector: Any) -> Intrinsic:
     def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
         lanes = (builder.extract_element(arguments[0], _INDEX(i)) for i in range(vector.length))
@@ -242,7 +247,7 @@ def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:
 filled, load, tiled, turned = map(_with_constants, (_filled, _load, _tiled, _turned))
 store, vector_of, unzipped, look_up = map(intrinsic, (_store, _vector_of, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
-prefetch, sum_of = map(intrinsic, (_prefetch, _sum_of))
+prefetch, first_of, sum_of = map(intrinsic, (_prefetch, _first_of, _sum_of))
 larger, smaller = _selection(">"), _selection("<")
 above, at_least = _comparison(">"), _comparison(">=")
 _define_operator(operator.add, "fadd", "add")

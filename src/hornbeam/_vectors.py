@@ -73,6 +73,11 @@ def look_up(table: NDArray[Any], indices: Vector) -> Vector:
 
 
 @_in_llvm
+def first_of(vector: Vector) -> float:
+    return np.float64(vector[0])
+
+
+@_in_llvm
 def sum_of(vector: Vector) -> float:
     """From the first lane to the last."""
     return np.float64(vector.cumsum()[-1])

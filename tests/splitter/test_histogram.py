@@ -6,6 +6,7 @@ import numpy as np
 import pytest
 
 from hornbeam.data.encode import encode_training
+from hornbeam.grow import parameters
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.settings import Settings
@@ -117,6 +118,28 @@ def test_buckets_hide_no_better_cut(criterion, n_classes, least, signal, monkeyp
     settings = {"criterion": criterion, "min_samples_leaf": least, "max_depth": 14}
     used = assert_splitters_agree(data, monkeypatch, [(255, 0, 128)], **settings)
     assert used.binned - used.exact >= 7
+
+
+@pytest.mark.parametrize(
+    ("criterion", "n_classes"),
+    [("gini", 2), ("gini", 8), ("entropy", 2), ("entropy", 8), ("squared_error", 0)],
+)
+def test_a_bucket_whose_rows_are_in_order_of_target_is_opened(criterion, n_classes, monkeypatch):
+    """Such a bucket comes nearest its bound. The others hold each target equally often, so only
+    the bound leads there, and a rival column gains a little less than the cut inside."""
+    eighths = (1 + np.arange(4096) // 512).astype(np.uint8)
+    monkeypatch.setattr(
+        quantiles, "_bins_of_ticks", lambda shares: np.tile(eighths, (len(shares), 1))
+    )
+    monkeypatch.setattr(parameters, "COMPETITOR_DEPTH", 0)
+    x, y, start = np.arange(4096.0), np.arange(4096) % (n_classes or 2), 3 * 512 + 8
+    y[start : start + 496].sort()
+    rival = (x < start) | ((start + 12 <= x) & (x < start + 248))
+    data = encode_training(np.column_stack([rival, x + 0.5]), y, regression=not n_classes)
+    settings, data = resolve(Settings(criterion=criterion, max_depth=1), data)
+    used, (tree, _) = grown(data, settings, (255, 0, 0), monkeypatch)
+    assert used.binned - used.exact == 1
+    assert (tree.column[0], tree.n_rows[1]) == (1, start + 248)
 
 
 def test_a_fraction_that_the_sample_missed_is_found(monkeypatch):

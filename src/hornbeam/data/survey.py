@@ -7,12 +7,12 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, kernel
-from hornbeam._vectors import part
+from hornbeam._vectors import filled, first_of, larger, load, part, smaller, turned
 from hornbeam.arrays import Cells, Floats
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.strides import flattened
 
-_TILE, _CELLS_PER_THREAD = 128, 200_000
+_LANES, _TILE, _CELLS_PER_THREAD = 4, 128, 200_000
 _LOW, _HIGH, _HAS_FRACTION, _HAS_MISSING = range(4)
 
 
@@ -32,7 +32,8 @@ def survey(numbers: NDArray[Any], n_jobs: int | None) -> tuple[Cells, Survey]:
     flat = flattened(numbers if is_float else numbers.astype(np.int64, copy=False))
     copy = np.empty((n_columns, 0 if is_float else n_rows))
     n_threads = min(thread_count(n_jobs), 1 + numbers.size // (2 * _CELLS_PER_THREAD), n_rows)
-    found = np.empty((n_threads, 4, n_columns))
+    found = np.zeros((n_threads, 4, n_columns))
+    found[:, _LOW], found[:, _HIGH] = math.inf, -math.inf
 
     def survey_share(share: int, _thread: int) -> None:
         start, end = n_rows * share // n_threads, n_rows * (share + 1) // n_threads
@@ -54,15 +55,17 @@ def _survey_integers(
         for column in range(len(copy)):
             tile = part(copy[column], first, min(first + _TILE, end))
             offset = first * row_step + column * column_step
-            low = high = numbers[np.uint64(offset)]
             for i in range(len(tile)):
-                number = numbers[np.uint64(offset + i * row_step)]
-                tile[i], low, high = number, min(low, number), max(high, number)
-            if first == start:
-                found[_LOW, column], found[_HIGH, column] = low, high
-                found[_HAS_FRACTION, column] = found[_HAS_MISSING, column] = 0
-            found[_LOW, column] = min(found[_LOW, column], low)
-            found[_HIGH, column] = max(found[_HIGH, column], high)
+                tile[i] = numbers[np.uint64(offset + i * row_step)]
+            low = high = filled(tile[0], _LANES)
+            for i in range(0, len(tile) - _LANES + 1, _LANES):
+                low, high = smaller(low, load(tile, i, _LANES)), larger(high, load(tile, i, _LANES))
+            for cell in part(tile, len(tile) - len(tile) % _LANES, len(tile)):
+                low, high = smaller(low, cell), larger(high, cell)
+            low, high = smaller(low, turned(low, 2)), larger(high, turned(high, 2))
+            low, high = smaller(low, turned(low, 1)), larger(high, turned(high, 1))
+            found[_LOW, column] = min(found[_LOW, column], first_of(low))
+            found[_HIGH, column] = max(found[_HIGH, column], first_of(high))
 
 
 @kernel
@@ -71,9 +74,6 @@ def _survey_floats(
     found: Floats, _copy: Floats,
 ) -> None:  # fmt: skip
     n_columns = found.shape[1]
-    for column in range(n_columns):
-        found[_LOW, column], found[_HIGH, column] = math.inf, -math.inf
-        found[_HAS_FRACTION, column] = found[_HAS_MISSING, column] = 0
     for first in range(start, end, _TILE):
         n = min(_TILE, end - first)
         is_finite = False

@@ -146,7 +146,7 @@ class Worker:
             found=np.empty(HALF),
             flags=np.zeros((2, n_bins), np.uint8),
             by_cut=np.empty((3, HALF * n_bins)),
-            listed=np.empty((2, n_sorted + 1), np.int32),
+            listed=np.empty(n_sorted, np.int32),
             values=np.empty((2, n_sorted + n_bins)),
             order=np.empty((3, n_sorted + 1), np.int32),
             ranks=np.empty(n_bins, np.int64),

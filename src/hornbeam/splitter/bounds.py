@@ -44,7 +44,7 @@ def _gain_of_spread(spread: Vector, before: Vector, after: Vector, n: float) -> 
     """For a quadratic criterion, given the rows on the left before and after a bucket.
 
     The root of a gain is a norm. Inside the bucket it passes the greater of those at the ends by
-    at most the root of this, which follows from the Cauchy-Schwarz inequality.
+    at most the root of this. See `add_bin` for the spread.
     """
     return n * larger(spread, 0.0) / (3.0 * before * (n - after) + after * (n - before))
 

@@ -10,6 +10,7 @@ import numpy as np
 
 from hornbeam._numba import inlined, step, unsigned
 from hornbeam._vectors import (
+    count_bits,
     part,
 )
 from hornbeam.arrays import Floats, Ints, Record
@@ -35,8 +36,9 @@ from hornbeam.splitter.vector_scan import (
 )
 from hornbeam.tree.strides import cell_at
 
-# Rows of Scratch.listed and of Scratch.values.
-_FOUND, _ROW = _CELL, _TARGET = range(2)
+_TILE = 56
+# Rows of Scratch.values.
+_CELL, _TARGET = range(2)
 
 
 @inlined
@@ -50,15 +52,17 @@ def _gather_open_buckets(
     for at in range(MOST_BINS + 1):
         cursor[at], is_open[at] = count, opened[at] >> lane % HALF & 1 if at else 0
         count += int(scratch.by_cut[ROWS, at * HALF + lane % HALF]) if is_open[at] else 0
-    found, count, start = scratch.listed[_FOUND], 0, node.start
-    for i in range(node.end - start):
-        found[unsigned(count)] = i
-        count += is_open[bins[np.uint64(i * BLOCK + own)]]
-    listed, cells, targets = scratch.listed[_ROW], scratch.values[_CELL], scratch.values[_TARGET]
-    for i in part(found, 0, count):
-        at = bins[np.uint64(i * BLOCK + own)]
-        listed[unsigned(cursor[at])] = start + i
-        cursor[at] += 1
+    listed, cells, targets = scratch.listed, scratch.values[_CELL], scratch.values[_TARGET]
+    start, n = node.start, node.end - node.start
+    for first in range(0, n, _TILE):
+        marks = 0  # As bits, since few rows are marked and no branch could foresee which.
+        for i in range(min(_TILE, n - first)):
+            marks |= is_open[bins[np.uint64((first + i) * BLOCK + own)]] << i
+        while marks:
+            i, marks = first + count_bits(marks - 1 & ~marks), marks - 1 & marks
+            at = bins[np.uint64(i * BLOCK + own)]
+            listed[unsigned(cursor[at])] = start + i
+            cursor[at] += 1
     for i in range(count):
         position = unsigned(listed[i])
         targets[i] = rows.amount[position] if criterion.is_regression else rows.label[position]
@@ -141,7 +145,7 @@ def best_cut_of_buckets(
             count = int(counts[at * HALF + own]) if is_open[at & MOST_BINS] else 0
             cells = part(scratch.values[_CELL], taken, taken + count) if count else stand_in
             targets = part(scratch.values[_TARGET], taken, taken + count) if count else stand_in
-            listed, order = part(scratch.listed[_ROW], taken, taken + count), scratch.order[0]
+            listed, order = part(scratch.listed, taken, taken + count), scratch.order[0]
             sort_by_distribution(cells, scratch.order)
             copy(left, inside)
             gain, cut, earlier = _scan_bucket(

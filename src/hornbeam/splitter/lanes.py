@@ -67,7 +67,7 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
     is_long = len(cells) >= LEAST_ROWS_FOR_BUCKETS * max(1, rules.n_sums / _FEW_CLASSES)
     if rules.allows_buckets and is_long and _RANKED in ways:
         tried = np.flatnonzero(ways == _RANKED)
-        buckets, is_suited = find_buckets(cells, tried)
+        buckets, is_suited = find_buckets(cells, tried, n_threads)
         ways[tried[is_suited]], buckets = _IN_BUCKETS, buckets.of(is_suited)
     heights = values.n_bins & MOST_BINS
     order = (ways << 8 | heights).argsort(kind="stable").astype(np.int32)

@@ -4,15 +4,18 @@ A cell's bucket is looked up by its *tick* on an even scale, so no cell is searc
 """
 
 import math
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, unsigned
 from hornbeam.arrays import Cells, Flags, Floats, Longs
 from hornbeam.splitter.layout import MOST_BINS, Bytes
+from hornbeam.threads import map_on_threads
 
 _N_TICKS = _SAMPLE = 4096
+_COLUMNS_AT_ONCE = 12
 _SPREAD = np.sort(np.arange(_SAMPLE) * (math.sqrt(5) - 1) / 2 % 1)
 # Outliers would stretch the scale.
 _TRIMMED = 1 / 1000
@@ -46,11 +49,19 @@ def tick_of(cell: float, start: float, ticks_per_unit: float) -> int:
     return unsigned(np.int32(tick if tick < _N_TICKS - 1 else _N_TICKS - 1))
 
 
-def find_buckets(cells: Cells, columns: Longs) -> tuple[Buckets, Flags]:
+def find_buckets(cells: Cells, columns: Longs, n_threads: int) -> tuple[Buckets, Flags]:
     """Also says which of the columns the buckets suit."""
-    sample = cells[(_SPREAD * len(cells)).astype(np.intp)].T[columns].astype(np.float64, order="C")
+    sample = cells[(_SPREAD * len(cells)).astype(np.intp)].T
+    shares = np.array_split(columns, -(-len(columns) // _COLUMNS_AT_ONCE))
+    parts = map_on_threads(lambda own, _: _buckets_of(sample[own]), shares, n_threads)
+    *arrays, is_suited = map(np.concatenate, zip(*parts, strict=True))
+    return Buckets(*arrays), is_suited
+
+
+def _buckets_of(sample: Cells) -> tuple[NDArray[Any], ...]:
+    sample = sample.astype(np.float64, order="C")
     sample.sort()
-    is_present, each = ~np.isnan(sample), np.arange(len(columns))
+    is_present, each = ~np.isnan(sample), np.arange(len(sample))
     n_present = np.maximum(np.count_nonzero(is_present, axis=1), 1)
     trimmed = (n_present * _TRIMMED).astype(np.intp)
     with np.errstate(all="ignore"):
@@ -63,12 +74,10 @@ def find_buckets(cells: Cells, columns: Longs) -> tuple[Buckets, Flags]:
     shares = np.bincount(places, None, sample.size).reshape(-1, _N_TICKS) / n_present[:, None]
     is_suited = has_tick_per_value | (shares.max(axis=1) <= _MOST_IN_A_TICK)
     bin_of = _bins_of_ticks(shares)
-    n_ticks = np.bincount((bin_of + each[:, None] * 256).ravel(), None, 256 * len(columns))
+    n_ticks = np.bincount((bin_of + each[:, None] * 256).ravel(), None, 256 * len(sample))
     is_wide = n_ticks.reshape(-1, 256) > 1
     is_wide[each, bin_of[:, 0]] = is_wide[each, bin_of[:, -1]] = True
-    return Buckets(start, per_unit, bin_of, is_wide, ~has_tick_per_value), is_suited & (
-        per_unit > 0
-    )
+    return start, per_unit, bin_of, is_wide, ~has_tick_per_value, is_suited & (per_unit > 0)
 
 
 def _bins_of_ticks(shares: Floats) -> Bytes:

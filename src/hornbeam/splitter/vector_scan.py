@@ -13,6 +13,7 @@ from hornbeam._vectors import (
     floor,
     larger,
     load,
+    smaller,
     store,
     unzipped,
     where,
@@ -36,7 +37,9 @@ def add_bin(
     """Moves the bin at `start` to the left side, whose sum is `left` or, with more than two
     classes, whose sums are `running`. `node` is from `scanned_node`.
 
-    Returns the left's rows and sum, the gain, and the bin's rows times its squared error.
+    Returns the left's rows and sum, the gain, and the bin's *spread*: for a share t of its rows,
+    their sums lie within the root of spread * t * (1 - t) of that share of its sums. Its rows
+    times its squared error will do, and so will its rows times those of its commonest class.
     """
     n, total, score, first, second = node
     if criterion.is_regression:
@@ -52,18 +55,18 @@ def add_bin(
         n_left, left = n_left + (others + added), left + added
         gain = gain_of_one_sum(criterion, rows, left, n_left, total, n, score)
         return n_left, left, gain, 2.0 * others * added
-    count = squares = left_terms = right_terms = filled(0.0, HALF)
+    count = most = squares = left_terms = right_terms = filled(0.0, HALF)
     for label in own_labels(state):
         added = load(histogram, start + state.histograms.place[unsigned(label)], HALF)
         own = load(running, label * HALF, HALF) + added
         store(running, label * HALF, own)
-        count, squares = count + added, squares + added * added
+        count, most, squares = count + added, larger(added, most), squares + added * added
         left_terms = left_terms + term_of_count(criterion, rows, own)
         rest = state.totals[unsigned(label)] - own
         right_terms = right_terms + term_of_count(criterion, rows, rest)
     n_left = n_left + count
     gain = gain_of_terms(criterion, rows, left_terms, right_terms, n_left, n, score)
-    return n_left, left, gain, count * count - squares
+    return n_left, left, gain, smaller(count * count - squares, count * most)
 
 
 @inlined
