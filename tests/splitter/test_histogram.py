@@ -1,12 +1,12 @@
 """The tree is the same whichever splitter ran."""
 
-from dataclasses import replace
+from dataclasses import astuple, replace
 
 import numpy as np
 import pytest
 
 from hornbeam.data.encode import encode_training
-from hornbeam.grow import parameters
+from hornbeam.grow import parameters, schedule
 from hornbeam.grow.checks import resolve
 from hornbeam.grow.grower import Grower
 from hornbeam.settings import Settings
@@ -140,6 +140,28 @@ def test_a_bucket_whose_rows_are_in_order_of_target_is_opened(criterion, n_class
     used, (tree, _) = grown(data, settings, (255, 0, 0), monkeypatch)
     assert used.binned - used.exact == 1
     assert (tree.column[0], tree.n_rows[1]) == (1, start + 248)
+
+
+@pytest.mark.parametrize("n_classes", [0, 2, 4])
+def test_buckets_that_do_not_pay_give_way_to_a_sort_on_any_number_of_threads(
+    n_classes, monkeypatch
+):
+    random = np.random.default_rng(n_classes)
+    X = random.normal(size=(20_000, 1)) + 0.01 * random.normal(size=(20_000, 5))
+    X[:, 0], X[random.random(len(X)) < 0.1, 4] = X[:, 0].round(), np.nan
+    y = X[:, 1] + random.normal(size=len(X))
+    y = np.digitize(y, np.linspace(-2, 2, n_classes + 1)[1:-1]) if n_classes else y
+    data = encode_training(X, y, regression=not n_classes)
+    settings = {"criterion": "entropy"} if n_classes else {}
+    assert_splitters_agree(data, monkeypatch, [(255, 0, 128)], n_jobs=1, **settings)
+    grower = Grower(data, Settings(n_jobs=1, **settings))
+    space = grower.workspace(None, 1)
+    space.table.late_entries[:] = 0
+    schedule.grow_all(space, 1)
+    assert space.table.late_entries.any()
+    monkeypatch.setattr(schedule, "_WORTH_SHARING", 2_000)
+    shared = Grower(data, Settings(n_jobs=3, **settings)).grow()
+    np.testing.assert_equal(astuple(shared), astuple(grower.finish(space)))
 
 
 def test_a_fraction_that_the_sample_missed_is_found(monkeypatch):

@@ -12,9 +12,11 @@ from hornbeam.splitter.best_split import (
     mark_constant_columns,
     score_columns,
     search_buckets,
+    set_floor,
     split_two_rows,
 )
 from hornbeam.splitter.histogram import lay_out_fields, total_classes
+from hornbeam.splitter.late_sort import has_buckets, is_worth_sorting
 from hornbeam.splitter.layout import (
     N_COMPETITORS,
     Buffers,
@@ -77,15 +79,20 @@ def pop_node(
     ):
         return False
     lay_out_fields(criterion, rows, state)
-    node.square_scale = 0.0
-    node.n_binned = table.lanes.ranked if node.is_small else table.lanes.binned
-    if not node.is_small:
+    node.n_binned = table.lanes.exact if top.is_sorted else table.lanes.binned
+    node.debt, node.is_sorting, node.square_scale = top.debt, False, 0.0
+    if node.is_small:
+        if not top.is_ranked:
+            if not top.is_sorted:
+                rank_values(table, rows, node, scratch)
+            rank_entries(node.n_binned, table, node)
+        node.n_binned = table.lanes.ranked
+    else:
         keys[unsigned(node.level)] = -1
-        if table.lanes.exact < table.lanes.binned:
+        if has_buckets(table, node) and is_worth_sorting(table, params, node):
+            node.n_binned, node.is_sorting, node.is_counted = table.lanes.exact, True, False
+        if has_buckets(table, node):
             node.square_scale = 0.5 / (node.weight * node.impurity + 1e-300)
-    elif not top.is_ranked:
-        rank_values(table, rows, node, scratch)
-        rank_entries(table, node)
     mark_constant_columns(table, params, state)
     if params.max_features < len(state.splits):
         draw_columns(record.key + params.first_position, params, state.splits, scratch.cursor)
@@ -140,7 +147,8 @@ def grow_nodes(
                     criterion, first, end, enough,
                     table, rows, params, state, scratch, groups, sweep, blocks,
                 )  # fmt: skip
-                if not node.is_small and table.lanes.exact < table.lanes.binned:
+                if has_buckets(table, node):
+                    set_floor(enough, params, state)
                     search_buckets(
                         criterion, first, end, enough, table, rows, params, state, scratch
                     )

@@ -235,7 +235,11 @@ class Grower:
 
 
 def _with_rows(table: Table, entries: Entries, words: Longs) -> Table:
-    return table._replace(entries=entries, words=words, bins=words.view(np.uint8))
+    # Memory is taken up only where a subtree comes to use it.
+    late = np.empty((table.lanes.binned - table.lanes.exact, words.shape[1]), np.uint32)
+    return table._replace(
+        entries=entries, late_entries=late, words=words, bins=words.view(np.uint8)
+    )
 
 
 def _select(entries: Entries, origin: Ints, n_threads: int) -> Entries:

@@ -64,7 +64,8 @@ def grow_node(workers: list[Worker], node: Records) -> Records:
 
     if leader.pop_node():
         on_all(Worker.score_columns)
-        on_all(Worker.search_buckets)
+        if leader.set_floor():
+            on_all(Worker.search_buckets)
         if leader.choose_split() and leader.apply_split():
             on_all(Worker.partition_columns)
     return leader.pop_all()

@@ -57,8 +57,7 @@ def column_gains(
             gains, found = np.full(n_columns, NO_GAIN), worker.state.splits["gain"]
             # One at a time and alone, so that none is given up as a loser.
             for lane, column in enumerate(worker.space.table.column_of):
-                worker.score_columns(worker.state, range(lane, lane + 1))
-                worker.search_buckets(worker.state, range(lane, lane + 1))
+                worker.score_lane(lane)
                 gains[column], found[column] = found[column], NO_GAIN
             found[:] = gains
             gains /= worker.state.summary["weight"][0]
@@ -182,6 +181,6 @@ def impose_split(worker: Worker, column: int, cells: Floats, is_right: Flags) ->
         *(a[start:end] for a in (space.rows.label, space.rows.value, space.rows.weight)),
     ):
         array[:] = array[order[: len(array)]]
-    middle, below = end - int(is_right.sum()), (depth + 1, -math.inf, math.inf, 0, True)
+    middle, below = end - int(is_right.sum()), (depth + 1, -math.inf, math.inf, 0, True, False, 0.0)
     worker.push(np.array([(middle, end, *below), (start, middle, *below)], OPEN))
     return order

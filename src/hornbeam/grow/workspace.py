@@ -11,7 +11,7 @@ from hornbeam.arrays import Flags, Floats, Records
 from hornbeam.criteria import Criterion
 from hornbeam.grow.depth_first import grow_nodes, pop_node
 from hornbeam.splitter import layout
-from hornbeam.splitter.best_split import choose_split, score_columns, search_buckets
+from hornbeam.splitter.best_split import choose_split, score_columns, search_buckets, set_floor
 from hornbeam.splitter.layout import (
     BLOCK,
     HALF,
@@ -75,7 +75,7 @@ class Workspace:
 
 
 def root_of(space: Workspace) -> Records:
-    return np.array([(0, len(space.rows.origin), *space.root, 0, False)], layout.OPEN)
+    return np.array([(0, len(space.rows.origin), *space.root, 0, False, False, 0.0)], layout.OPEN)
 
 
 def make_groups(most_groups: int, n_sums: int) -> Groups:
@@ -168,7 +168,9 @@ class Worker:
         by_median = not space.criterion.is_additive
         if params.is_weighted or space.has_directions or not space.criterion.is_quadratic:
             is_plain = not (params.is_weighted or space.has_directions) and space.n_sums == 2
-            if not len(space.table.entries) or (is_plain and len(space.rows.term_table)):
+            if len(table.column_of) == table.lanes.exact or (
+                is_plain and len(space.rows.term_table)
+            ):
                 n_rows = 0  # No scan of entries will use it.
             n_rows = max(n_rows, n_bins)
             self.sweep = Sweep(
@@ -232,22 +234,31 @@ class Worker:
             space.rows, space.params, state, self.scratch, self.groups, self.sweep, self.blocks,
         )  # fmt: skip
 
+    def set_floor(self, enough: float = math.inf) -> bool:
+        """Returns whether the node has buckets to search."""
+        is_small, n_binned = self.state.summary[["is_small", "n_binned"]].item()
+        if has_buckets := not is_small and self.space.table.lanes.exact < n_binned:
+            set_floor(enough, self.space.params, self.state)
+        return bool(has_buckets)
+
     def search_buckets(self, state: State, lanes: range, enough: float = math.inf) -> None:
-        space, table = self.space, self.space.table
-        if table.lanes.exact < table.lanes.binned and not state.summary["is_small"][0]:
-            search_buckets(
-                space.criterion, lanes.start, lanes.stop, enough,
-                table, space.rows, space.params, state, self.scratch,
-            )  # fmt: skip
+        space = self.space
+        search_buckets(
+            space.criterion, lanes.start, lanes.stop, enough,
+            space.table, space.rows, space.params, state, self.scratch,
+        )  # fmt: skip
+
+    def score_lane(self, lane: int, enough: float = math.inf) -> None:
+        self.score_columns(self.state, range(lane, lane + 1), enough)
+        if self.set_floor(enough):
+            self.search_buckets(self.state, range(lane, lane + 1), enough)
 
     def choose_split(self) -> bool:
         """Returns whether there is a split to apply."""
         is_unsettled = choose_split(self.space.table.columns, self.space.params, self.state)
         column, enough = self.state.summary[["column", "enough"]].item()
         if is_unsettled:
-            lane = int(self.space.table.columns["lane"][column])
-            self.score_columns(self.state, range(lane, lane + 1), enough)
-            self.search_buckets(self.state, range(lane, lane + 1), enough)
+            self.score_lane(int(self.space.table.columns["lane"][column]), enough)
         return bool(column >= 0)
 
     def apply_split(self) -> bool:

@@ -14,7 +14,7 @@ from hornbeam.hashing import scramble
 from hornbeam.splitter.bounds import flag_buckets
 from hornbeam.splitter.buckets import best_cut_of_buckets
 from hornbeam.splitter.categorical import best_subset_of_medians, score_groups
-from hornbeam.splitter.entries import clear, varies
+from hornbeam.splitter.entries import clear, entries_of, varies
 from hornbeam.splitter.group_scan import best_cut_of_groups, rate_cut_of_groups
 from hornbeam.splitter.histogram import (
     add_rows,
@@ -23,6 +23,7 @@ from hornbeam.splitter.histogram import (
     group_bins,
     stored_histogram,
 )
+from hornbeam.splitter.late_sort import sort_lane
 from hornbeam.splitter.layout import (
     BEST_GAIN_RATIO,
     BLOCK,
@@ -56,8 +57,10 @@ from hornbeam.splitter.vector_scan import score_half
 def mark_constant_columns(table: Table, params: Parameters, state: State) -> None:
     """Of those with bins, only a draw of columns needs to know."""
     node = state.summary[0]
-    for lane in range(node.n_binned, len(table.column_of)):
-        entries = part(table.entries[unsigned(lane - table.lanes.binned)], node.start, node.end)
+    for lane in range(
+        table.lanes.binned if node.is_sorting else node.n_binned, len(table.column_of)
+    ):
+        entries = entries_of(lane, table, node)
         state.splits[unsigned(table.column_of[unsigned(lane)])].is_constant = not varies(entries)
     for lane in range(node.n_binned if params.max_features < len(state.splits) else 0):
         bins, i = block_bins(lane // BLOCK, node.start, node.end, table), lane % BLOCK
@@ -167,6 +170,9 @@ def score_columns(
         index, floor = table.column_of[unsigned(lane)], _floor(leaders, params, node)
         column, split = table.columns[unsigned(index)], state.splits[unsigned(index)]
         split.gain, split.n_branches, split.bin, lane = NO_GAIN, 2, 0, lane + 1
+        if node.is_sorting and node.n_binned <= column.lane < table.lanes.binned:
+            sort_lane(column.lane, table, rows, node, scratch)
+            split.is_constant = not varies(entries_of(column.lane, table, node))
         is_beaten = index > last_perfect and floor + 2 * node.tolerance >= perfect > 0
         if split.is_constant or split.skip or is_beaten:
             continue
@@ -182,9 +188,7 @@ def score_columns(
             if split.n_groups < 2:
                 continue
         else:
-            entries = part(
-                table.entries[unsigned(column.lane - table.lanes.binned)], node.start, node.end
-            )
+            entries = entries_of(column.lane, table, node)
         if column.method == BY_THRESHOLD:
             _best_cut(
                 criterion, entries, enough, floor, least, column.direction,
@@ -205,20 +209,28 @@ def score_columns(
 
 
 @kernel
+def set_floor(enough: float, params: Parameters, state: State) -> None:
+    """Once for all threads, so that the same buckets are opened on any number of them."""
+    node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
+    for split in state.splits:
+        leaders = _with_gain(leaders, split.gain)
+    node.floor = _floor(leaders, params, node) if enough == np.inf else floor_under(enough, node)
+
+
+@kernel
 def search_buckets(
     criterion: Criterion, first_lane: int, end_lane: int, enough: float,
     table: Table, rows: Rows, params: Parameters, state: State, scratch: Scratch,
 ) -> None:  # fmt: skip
-    """Finishes `score_columns` in a large node, once that has been through every column."""
-    node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
-    for split in state.splits:
-        leaders = _with_gain(leaders, split.gain)
-    floor = _floor(leaders, params, node) if enough == np.inf else floor_under(enough, node)
+    """Finishes `score_columns` in a node with buckets, after `set_floor`."""
+    node, floor = state.summary[0], state.summary[0].floor
     first, lanes = max(first_lane, table.lanes.exact), 0
     for lane in range(first, min(end_lane, table.lanes.binned)):
         histogram = stored_histogram(lane // BLOCK, node.level, table, state)
         if lane == first or lane % HALF == 0:
             lanes = flag_buckets(criterion, histogram, lane, floor, table, rows, state, scratch)
+        if enough == np.inf:
+            state.splits[table.column_of[lane]].n_opened = 0
         if lanes >> lane % HALF & 1:
             best_cut_of_buckets(
                 criterion, histogram, lane, enough, floor, params.min_leaf_rows,
@@ -317,7 +329,7 @@ def choose_split(columns: Records, params: Parameters, state: State) -> bool:
     `enough`, which finds the first threshold that ties, or leaves the subset in the groups."""
     node = state.summary[0]
     node.column, node.enough = choose_column(state.splits, params, node)
-    node.is_counted = not node.is_small
+    node.is_counted, node.is_sorting = not node.is_small, False
     if node.column < 0:
         return False
     split = state.splits[unsigned(node.column)]

@@ -40,13 +40,18 @@ NEAR, OPEN = range(2)
 
 
 @inlined
-def _gain_of_spread(spread: Vector, before: Vector, after: Vector, n: float) -> Vector:
+def _gain_of_spread(
+    spread: Vector, n_others: Vector, before: Vector, after: Vector, n: float
+) -> Vector:
     """For a quadratic criterion, given the rows on the left before and after a bucket.
 
     The root of a gain is a norm. Inside the bucket it passes the greater of those at the ends by
     at most the root of this. See `add_bin` for the spread.
     """
-    return n * larger(spread, 0.0) / (3.0 * before * (n - after) + after * (n - before))
+    by_spread = larger(spread, 0.0) / (3.0 * before * (n - after) + after * (n - before))
+    # Where one class has nearly all the rows, the few others say more.
+    by_others = 2.0 * n_others * n_others / smaller(before * (n - before), after * (n - after))
+    return n * smaller(by_others, by_spread)
 
 
 @inlined
@@ -114,11 +119,11 @@ def flag_buckets(
         # Two short loops keep more bins under way than one long one.
         for at in range(1 - attempt, height + 1):
             start, before = at * size + offset, n_left
-            n_left, left, gain, spread = add_bin(
+            n_left, left, gain, spread, n_others = add_bin(
                 criterion, histogram, start, n_left, left, node, rows, state, scratch.running
             )
             if criterion.is_quadratic:
-                store(excess, at * HALF, _gain_of_spread(spread, before, n_left, n))
+                store(excess, at * HALF, _gain_of_spread(spread, n_others, before, n_left, n))
             else:
                 rise = _most_rise_in_entropy(
                     criterion, histogram, start, before, n_left, rows, state, scratch.running

@@ -44,8 +44,8 @@ _CELL, _TARGET = range(2)
 @inlined
 def _gather_open_buckets(
     criterion: Criterion, lane: int, table: Table, rows: Rows, node: Record, scratch: Scratch
-) -> None:
-    """Lists their rows, bucket after bucket, with each one's cell and its amount or class."""
+) -> int:
+    """Lists and counts their rows, bucket after bucket, each with its cell and amount or class."""
     bins = block_bins(lane // BLOCK, node.start, node.end, table)
     opened, cursor, is_open = scratch.flags[OPEN], scratch.by_bin[0], scratch.by_bin[1]
     own, column, count = lane % BLOCK, table.column_of[lane], 0
@@ -69,6 +69,7 @@ def _gather_open_buckets(
         listed[i] = rows.origin[position]
     for i in range(count):  # In a loop of their own, many of these reads are under way at once.
         cells[i] = cell_at(table.cells, listed[i], column)
+    return count
 
 
 @inlined
@@ -120,7 +121,8 @@ def best_cut_of_buckets(
 ) -> None:  # fmt: skip
     """Scans the rows of the open buckets, and each bin near them as if it were one row."""
     node, split, n_sums = state.summary[0], state.splits[table.column_of[lane]], len(state.totals)
-    _gather_open_buckets(criterion, lane, table, rows, node, scratch)
+    n_opened = _gather_open_buckets(criterion, lane, table, rows, node, scratch)
+    split.n_opened = n_opened if enough == math.inf else split.n_opened
     near, is_open, own = scratch.flags[NEAR], scratch.by_bin[1], lane % HALF
     left, inside = part(scratch.running, 0, n_sums), part(scratch.running, n_sums, 2 * n_sums)
     n, n_missing, split.gain = node.end - node.start, missing_in(lane, state), NO_GAIN

@@ -4,8 +4,10 @@ from typing import Any
 
 from numpy.typing import NDArray
 
-from hornbeam._numba import inlined
-from hornbeam.splitter.layout import EXHAUSTED, MISSING, NEW, Entries
+from hornbeam._numba import inlined, unsigned, viewing
+from hornbeam._vectors import part
+from hornbeam.arrays import Record
+from hornbeam.splitter.layout import EXHAUSTED, MISSING, NEW, Entries, Table
 
 
 @inlined
@@ -19,6 +21,13 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
 def clear(values: NDArray[Any]) -> None:
     for i in range(len(values)):
         values[i] = 0
+
+
+@viewing
+def entries_of(lane: int, table: Table, node: Record) -> Entries:
+    if lane < table.lanes.binned:
+        return part(table.late_entries[unsigned(lane - table.lanes.exact)], node.start, node.end)
+    return part(table.entries[unsigned(lane - table.lanes.binned)], node.start, node.end)
 
 
 @inlined

@@ -5,7 +5,7 @@ Columns are put in the order of their *lanes*:
 1. a bin for each value, scanned in vectors; the fewest values first, since four neighbours are
    scanned to the height of the tallest
 2. a bin for each value, scanned as groups
-3. buckets, which give way to ranks in a small node
+3. buckets, which give way to ranks in a small node, and to a sort where they do not pay
 4. sorted, likewise until a node is small
 5. sorted throughout
 """
@@ -81,7 +81,7 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
     )
     entries = sort_columns(cells, n_threads, column_of[lanes.binned :].astype(np.int64))
     return Table(
-        columns, column_of, lanes, entries, words, words.view(np.uint8),
+        columns, column_of, lanes, entries, entries[:0], words, words.view(np.uint8),
         tallest, first_bin, _wide_bins(buckets, lanes), SMALL_ROWS, flat,
     )  # fmt: skip
 
@@ -91,8 +91,8 @@ def _all_sorted(cells: Cells, flat: FlatCells, columns: Records, n_threads: int)
     columns["lane"][used] = np.arange(len(used))
     return Table(
         columns, used.astype(np.int32), Lanes(0, 0, 0, 0), sort_columns(cells, n_threads, used),
-        _NO_WORDS, NO_BUCKETS.bin_of, np.empty(0, np.int32), np.zeros(1, np.int64),
-        NO_BUCKETS.bin_of, 0, flat,
+        np.empty((0, 0), np.uint32), _NO_WORDS, NO_BUCKETS.bin_of,
+        np.empty(0, np.int32), np.zeros(1, np.int64), NO_BUCKETS.bin_of, 0, flat,
     )  # fmt: skip
 
 

@@ -60,9 +60,17 @@ COLUMN = record_type(
     lane="i4",
 )
 # A node waiting to be grown, with the bounds that monotonic constraints put on its value. For
-# `level` see histogram.py, and for `is_ranked` ranks.py.
+# `level` see histogram.py, for `is_ranked` ranks.py, and for the last two late_sort.py.
 OPEN = record_type(
-    start="i4", end="i4", depth="i4", lower="f8", upper="f8", level="i4", is_ranked="?"
+    start="i4",
+    end="i4",
+    depth="i4",
+    lower="f8",
+    upper="f8",
+    level="i4",
+    is_ranked="?",
+    is_sorted="?",
+    debt="f4",
 )
 # `key` is depth << 32 | start, which sorts nodes breadth first. The threshold lies between the
 # cells of `low_row` and `high_row`, and is filled in last. A missing_branch of -1 was not learnt.
@@ -109,6 +117,9 @@ SUMMARY = record_type(
     is_small="?",
     n_binned="i8",  # the lanes that have bins in this node
     is_counted="?",  # whether its histograms are stored
+    is_sorting="?",
+    debt="f8",
+    floor="f8",  # a gain below this opens no bucket
     bin_size="i8",
     square_scale="f8",
     smaller_start="i8",  # of the child whose rows are taken off the histograms, if any
@@ -129,6 +140,7 @@ SPLIT = record_type(
     high_row="i4",
     n_groups="i4",
     bin="i4",
+    n_opened="i4",  # the rows of its open buckets
     n_branches="i4",
     missing_left="?",
     is_inside="?",  # a bucket
@@ -168,6 +180,7 @@ class Table(NamedTuple):
     column_of: Ints  # by lane
     lanes: Lanes
     entries: Entries  # [lane - lanes.binned, position]
+    late_entries: Entries  # [lane - lanes.exact, position]; see late_sort.py
     words: Longs  # [block, position]
     bins: Bytes  # the same memory
     heights: Ints  # the highest bin in each half of a block

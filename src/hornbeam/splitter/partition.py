@@ -7,7 +7,9 @@ from hornbeam._vectors import part
 from hornbeam.arrays import Ints, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.best_split import next_competitor
+from hornbeam.splitter.entries import entries_of
 from hornbeam.splitter.histogram import count_children
+from hornbeam.splitter.late_sort import add_debt, has_buckets
 from hornbeam.splitter.layout import (
     BLOCK,
     BY_SUBSET,
@@ -60,11 +62,10 @@ def partition_columns(
         if not criterion.is_regression and node.smaller_end:
             count_children(criterion, lane // BLOCK, table, rows, state)
     for lane in range(max(first_lane, node.n_binned), end_lane):
-        own = table.entries[unsigned(lane - table.lanes.binned)]
-        entries = part(own, node.start, node.end)
+        entries = entries_of(lane, table, node)
         if state.splits[unsigned(table.column_of[unsigned(lane)])].is_constant:
             for start in child_start:
-                own[start] = EXHAUSTED
+                entries[start - node.start] = EXHAUSTED
         elif node.n_children == 2:
             part_in_two(entries, rows.destination, child_start[1] << SHIFT, scratch.spill)
         else:
@@ -136,7 +137,12 @@ def _record_routes(branches: Ints, groups: Groups, record: Record, buffers: Buff
 
 @inlined
 def _push_children(
-    direction: int, middle: float, is_subtracted: bool, state: State, buffers: Buffers
+    direction: int,
+    middle: float,
+    is_subtracted: bool,
+    is_sorted: bool,
+    state: State,
+    buffers: Buffers,
 ) -> None:
     """The largest goes to the bottom, so that its histograms can be had by subtraction.
 
@@ -153,6 +159,7 @@ def _push_children(
         child.start, child.end = child_start[branch], child_start[branch + 1]
         child.depth, child.is_ranked = node.depth + 1, node.is_small
         child.level = node.level + (place > 0 and is_subtracted)
+        child.is_sorted, child.debt = is_sorted, node.debt
         child.lower = middle if side > 0 else node.lower
         child.upper = middle if side < 0 else node.upper
     used.stack += node.n_children
@@ -207,9 +214,7 @@ def apply_split(
         _record_routes(branch_of_group, groups, record, buffers)
     node.n_children, child_start[unsigned(record.n_children)] = record.n_children, node.end
     if not has_bins:
-        entries = part(
-            table.entries[unsigned(column.lane - table.lanes.binned)], node.start, node.end
-        )
+        entries = entries_of(column.lane, table, node)
         send_entries(entries, split, rows, branch_of_group)
     if node.depth < params.competitor_depth:
         _record_competitors(table, rows, record.key, state, buffers)
@@ -219,8 +224,11 @@ def apply_split(
     else:
         node.n_trades = -1
         move_rows_in_order(rows, node, child_start, scratch)
-    is_subtracted = len(state.histograms.keys) > 1 and not node.is_small
-    _push_children(direction, split.middle, is_subtracted, state, buffers)
+    if has_buckets(table, node):
+        add_debt(table, state)
+    is_subtracted = len(state.histograms.keys) > 1 and not node.is_small and node.n_binned > 0
+    is_sorted = node.n_binned < table.lanes.binned
+    _push_children(direction, split.middle, is_subtracted, is_sorted, state, buffers)
     node.smaller_end, top = 0, buffers.used[0].stack
     if is_subtracted and node.n_children == 2:
         _plan_subtraction(

@@ -8,8 +8,9 @@ a small node every bin holds one value, and no entries need to be kept in order.
 import numpy as np
 
 from hornbeam._numba import inlined, step, unsigned
-from hornbeam._vectors import above, filled, larger, load, part, smaller, store, tiled, where
+from hornbeam._vectors import above, filled, larger, load, smaller, store, tiled, where
 from hornbeam.arrays import Record
+from hornbeam.splitter.entries import entries_of
 from hornbeam.splitter.histogram import block_bins
 from hornbeam.splitter.layout import (
     BLOCK,
@@ -49,9 +50,9 @@ def rank_values(table: Table, rows: Rows, node: Record, scratch: Scratch) -> Non
 
 
 @step
-def rank_entries(table: Table, node: Record) -> None:
-    for lane in range(table.lanes.binned, table.lanes.ranked):
-        entries = part(table.entries[unsigned(lane - table.lanes.binned)], node.start, node.end)
+def rank_entries(first_lane: int, table: Table, node: Record) -> None:
+    for lane in range(first_lane, table.lanes.ranked):
+        entries = entries_of(lane, table, node)
         bins, rank = table.bins[unsigned(lane // BLOCK)], 0
         if entries[0] == EXHAUSTED:
             for position in range(node.start, node.end):

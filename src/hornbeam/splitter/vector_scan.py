@@ -4,6 +4,8 @@ It serves unweighted rows under a criterion that is quadratic or has a table of 
 named by the highest bin on its left.
 """
 
+import math
+
 from hornbeam._numba import inlined, unsigned
 from hornbeam._vectors import (
     Vector,
@@ -33,13 +35,14 @@ _PAIRS = 2 * HALF
 def add_bin(
     criterion: Criterion, histogram: Floats, start: int, n_left: Vector, left: Vector,
     node: tuple[float, float, float, int, int], rows: Rows, state: State, running: Floats,
-) -> tuple[Vector, Vector, Vector, Vector]:  # fmt: skip
+) -> tuple[Vector, Vector, Vector, Vector, Vector]:  # fmt: skip
     """Moves the bin at `start` to the left side, whose sum is `left` or, with more than two
     classes, whose sums are `running`. `node` is from `scanned_node`.
 
     Returns the left's rows and sum, the gain, and the bin's *spread*: for a share t of its rows,
     their sums lie within the root of spread * t * (1 - t) of that share of its sums. Its rows
-    times its squared error will do, and so will its rows times those of its commonest class.
+    times its squared error will do, and so will its rows times those of its commonest class. Last
+    come its rows of other classes than that.
     """
     n, total, score, first, second = node
     if criterion.is_regression:
@@ -49,12 +52,12 @@ def add_bin(
         # The fraction has been rounded once for each row.
         squares = (mixed - count + count * count * 1e-15) * total
         gain = gain_of_one_sum(criterion, rows, left, n_left, total, n, score)
-        return n_left, left, gain, count * squares - amount * amount
+        return n_left, left, gain, count * squares - amount * amount, filled(math.inf, HALF)
     if second:
         others, added = load(histogram, start + first, HALF), load(histogram, start + second, HALF)
         n_left, left = n_left + (others + added), left + added
         gain = gain_of_one_sum(criterion, rows, left, n_left, total, n, score)
-        return n_left, left, gain, 2.0 * others * added
+        return n_left, left, gain, 2.0 * others * added, smaller(others, added)
     count = most = squares = left_terms = right_terms = filled(0.0, HALF)
     for label in own_labels(state):
         added = load(histogram, start + state.histograms.place[unsigned(label)], HALF)
@@ -66,7 +69,7 @@ def add_bin(
         right_terms = right_terms + term_of_count(criterion, rows, rest)
     n_left = n_left + count
     gain = gain_of_terms(criterion, rows, left_terms, right_terms, n_left, n, score)
-    return n_left, left, gain, smaller(count * count - squares, count * most)
+    return n_left, left, gain, smaller(count * count - squares, count * most), count - most
 
 
 @inlined
@@ -104,7 +107,7 @@ def score_half(
         # On the left, missing cells need a present one beside them.
         fewest = larger(n_missing * attempt + 1, least)
         for at in range(1 - attempt, height + 1):
-            n_left, left, gain, _ = add_bin(
+            n_left, left, gain, _, _ = add_bin(
                 criterion, histogram, at * size + offset, n_left, left,
                 node, rows, state, scratch.running,
             )  # fmt: skip
