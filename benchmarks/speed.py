@@ -140,6 +140,21 @@ def continuous(options) -> dict:
     }
 
 
+def awkward(options) -> None:
+    header("150,000 x 10, fully grown, with", "Hornbeam", "scikit-learn", "Ratio")
+    n_rows = options.scaled(150_000)
+    random = np.random.default_rng(options.seed)
+    classes, values = (generated(n_rows, 10, k, options.seed) for k in (2, 0))
+    high = np.quantile(values.y, 0.98)
+    compare("a class of 2%", replace(classes, y=values.y > high, y_test=values.y_test > high))
+    compare("labels that are noise", replace(classes, y=random.permutation(classes.y)))
+    for name, change in (
+        ("columns that move together", lambda X: X[:, :1] + 0.05 * X),
+        ("skewed columns", lambda X: np.exp(2 * X)),
+    ):
+        compare(name, generated(n_rows, 10, 2, options.seed, change))
+
+
 def text(options) -> dict:
     header("Table", "Fit", "Hornbeam", "scikit-learn", "YDF", "J48", "Against the fastest")
     ratios = []
@@ -331,8 +346,8 @@ def first_run(options) -> dict:
 SECTIONS = {
     section.__name__: section
     for section in (
-        machine, real, more, continuous, text, interfaces, settings, predict, large_trees, memory,
-        scaling, first_run,
+        machine, real, more, continuous, awkward, text, interfaces, settings, predict, large_trees,
+        memory, scaling, first_run,
     )
 }  # fmt: skip
 
