@@ -17,12 +17,15 @@ TWO, FOUR = with_classes(VALUES), with_classes(VALUES, 4)
 WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(VALUES))
 # Long enough for bins, with counts past 255, which would overflow in a narrow type.
 LONG = with_classes(mixed_table(700, seed=1))
+LONG_WITH_TAGS = LONG.assign(tag=[f"t{row % 300}" for row in range(700)])[["tag", *LONG]]
 TINY = TWO[["smooth", "few", "y"]][:24]
 
 CASES = {
     "default": (TreeClassifier(cv=3), TWO, None),
     "long": (TreeClassifier(prune=None, max_depth=3), LONG, None),
     "long values": (TreeRegressor(prune=None, max_depth=5), mixed_table(450), None),
+    # Its categories are too many for bins, so its lanes are not in the order of its columns.
+    "many categories": (TreeClassifier(prune=None, max_depth=3), LONG_WITH_TAGS, None),
     "weights": (TreeClassifier(prune=None), FOUR, WEIGHTS),
     "drawn columns": (TreeClassifier(prune=None, max_features=2, random_state=3), FOUR, None),
     "id3": (TreeClassifier(algorithm="id3", prune="reduced_error"), FOUR, None),

@@ -42,3 +42,12 @@ def test_entries_are_a_stable_sort_with_changes_marked(n_rows, layout):
         assert np.array_equal(entries >> SHIFT, order)
         assert np.array_equal(entries & MISSING > 0, is_missing)
         assert np.array_equal(entries & NEW > 0, np.append(True, ~is_same))
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+@pytest.mark.parametrize("dtype", [np.float64, np.float32])
+def test_columns_may_be_asked_for_in_any_order(dtype, order):
+    cells = np.array(np.random.default_rng(0).random((50, 6)), dtype, order=order)
+    columns = np.array([3, 5, 0, 2])
+    found = sort_columns(cells, 1, columns) >> SHIFT
+    np.testing.assert_array_equal(found, cells[:, columns].argsort(axis=0).T)

@@ -85,7 +85,7 @@ _CELLS_IN_CACHE, _CELLS_TO_SHARE = 1 << 16, 20_000
 
 
 def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> Entries:
-    """A row of entries for each of some columns, in rising order, or of all."""
+    """A row of entries for each of some columns, or of all."""
     columns = np.arange(cells.shape[1]) if columns is None else columns
     n_rows, n_columns = len(cells), len(columns)
     entries = np.empty((n_columns, n_rows), np.uint32)
@@ -103,10 +103,9 @@ def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> 
     def sort_block(first: int, thread: int) -> None:
         block, own = entries[first : first + width], columns[first : first + width]
         keys = scratch[thread][: len(block)]
-        flat, row_step, column_step = flat_block(
-            cells, slice(0, n_rows), slice(own[0], own[-1] + 1)
-        )
-        pack_keys(flat.view(np.int64), row_step, (own - own[0]) * column_step, mask, keys, block)
+        low, high = own.min(), own.max()
+        flat, row_step, column_step = flat_block(cells, slice(0, n_rows), slice(low, high + 1))
+        pack_keys(flat.view(np.int64), row_step, (own - low) * column_step, mask, keys, block)
         keys.sort()
         for index in range(unpack_keys(keys, mask, block), len(block)):
             block[index] = _sort_close_values(cells[:, own[index]])
