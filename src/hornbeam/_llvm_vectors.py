@@ -66,7 +66,7 @@ def _last_two(context: Any, builder: Any, signature: Any, arguments: Any) -> lis
     return [_as_vector(context, builder, value, given, wanted) for value, given in pairs]
 
 
-def _address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
+def item_address(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
     """Of the item of the first argument that the second counts."""
     array = context.make_array(signature.args[0])(context, builder, arguments[0])
     index = context.cast(builder, arguments[1], signature.args[1], types.intp)
@@ -97,7 +97,7 @@ def _load(_: Any, array: Any, index: Any, length: Any) -> Intrinsic:
     vector = _Vector(array.dtype, length.literal_value)
 
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
-        address = _address(context, builder, signature, arguments)
+        address = item_address(context, builder, signature, arguments)
         typed = builder.bitcast(address, context.get_value_type(vector).as_pointer())
         return builder.load(typed, align=1)
 
@@ -106,7 +106,7 @@ def _load(_: Any, array: Any, index: Any, length: Any) -> Intrinsic:
 
 def _store(_: Any, array: Any, index: Any, vector: Any) -> Intrinsic:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
+        address = item_address(context, builder, signature, arguments)
         builder.store(arguments[2], builder.bitcast(address, arguments[2].type.as_pointer()), 1)
 
     assert vector.item == array.dtype
@@ -118,6 +118,14 @@ def _vector_of(_: Any, numbers: Any) -> Intrinsic:
         return _joined(builder, cgutils.unpack_tuple(builder, arguments[0]))
 
     return _Vector(numbers.dtype, len(numbers))(numbers), generate
+
+
+def _bytes_of(_: Any, word: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        apart = builder.bitcast(arguments[0], ir.VectorType(ir.IntType(8), 8))
+        return builder.uitofp(apart, ir.VectorType(ir.DoubleType(), 8))
+
+    return _Vector(types.float64, 8)(types.uint64), generate
 
 
 def _unzipped(_: Any, pairs: Any) -> Intrinsic:
@@ -146,33 +154,29 @@ def _look_up(_: Any, table: Any, indices: Any) -> Intrinsic:
 
         if not isinstance(indices, _Vector):
             return item(builder.fptosi(arguments[1], _INDEX))
-        whole = arguments[1]
-        if isinstance(indices.item, types.Float):
-            whole = builder.fptosi(whole, ir.VectorType(_INDEX, indices.length))
+        whole = builder.fptosi(arguments[1], ir.VectorType(_INDEX, indices.length))
         lanes = (builder.extract_element(whole, _INDEX(lane)) for lane in range(indices.length))
         return _joined(builder, list(map(item, lanes)))
 
     return indices(table, indices), generate
 
 
-def _turned(_: Any, vector: Any, places: Any) -> Intrinsic:
-    lanes = [(lane + places.literal_value) % vector.length for lane in range(vector.length)]
-    return vector(vector, places), lambda _, builder, __, given: _shuffled(builder, given[0], lanes)
+def _permuted(_: Any, vector: Any, lanes: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        order = (builder.extract_element(arguments[1], _INDEX(i)) for i in range(vector.length))
+        return _joined(builder, [builder.extract_element(arguments[0], lane) for lane in order])
+
+    return vector(vector, lanes), generate
 
 
 def _prefetch(_: Any, array: Any, index: Any) -> Intrinsic:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> None:
-        address = _address(context, builder, signature, arguments)
+        address = item_address(context, builder, signature, arguments)
         # For reading, into every level of the cache, as data.
         given = [builder.bitcast(address, cgutils.voidptr_t), *map(_INDEX, (0, 3, 1))]
         _call(builder, "llvm.prefetch.p0", ir.VoidType(), given)
 
     return types.none(array, index), generate
-
-
-def _first_of(_: Any, vector: Any) -> Intrinsic:
-    signature = vector.item(vector)
-    return signature, lambda _, builder, __, given: builder.extract_element(given[0], _INDEX(0))
 
 
 def _sum_of(_: Any, vector: Any) -> Intrinsic:
@@ -208,7 +212,7 @@ def _where(_: Any, bits: Any, chosen: Any, other: Any) -> Intrinsic:
 def _part(_: Any, array: Any, start: Any, end: Any) -> Intrinsic:
     def generate(context: Any, builder: Any, signature: Any, arguments: Any) -> Any:
         view = context.make_array(array)(context, builder, arguments[0])
-        view.data = _address(context, builder, signature, arguments)
+        view.data = item_address(context, builder, signature, arguments)
         view.nitems = builder.sub(arguments[2], arguments[1])
         view.shape = cgutils.pack_array(builder, [view.nitems])
         return view._getvalue()
@@ -244,10 +248,11 @@ def _define_operator(symbol: Any, on_floats: str, on_integers: str) -> None:
         lower_builtin(symbol, *given)(generate)
 
 
-filled, load, tiled, turned = map(_with_constants, (_filled, _load, _tiled, _turned))
+filled, load, tiled = map(_with_constants, (_filled, _load, _tiled))
 store, vector_of, unzipped, look_up = map(intrinsic, (_store, _vector_of, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
-prefetch, first_of, sum_of = map(intrinsic, (_prefetch, _first_of, _sum_of))
+prefetch, sum_of, permuted = map(intrinsic, (_prefetch, _sum_of, _permuted))
+bytes_of = intrinsic(_bytes_of)
 larger, smaller = _selection(">"), _selection("<")
 above, at_least = _comparison(">"), _comparison(">=")
 _define_operator(operator.add, "fadd", "add")

@@ -6,6 +6,7 @@ constants, of at most 32.
 An index counts the items of a C-ordered array, whatever its shape, and is not checked.
 """
 
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -43,6 +44,12 @@ def vector_of(numbers: tuple[float, ...]) -> Vector:
 
 
 @_in_llvm
+def bytes_of(word: np.uint64) -> Vector:
+    """As eight floats, the lowest first."""
+    return np.array(list(int(word).to_bytes(8, "little")), np.float64)
+
+
+@_in_llvm
 def unzipped(pairs: Vector) -> tuple[Vector, Vector]:
     """The first and second items of four pairs, in the order 0, 2, 1, 3, which is quickest."""
     return pairs[[0, 4, 2, 6]], pairs[[1, 5, 3, 7]]
@@ -54,9 +61,8 @@ def tiled(vector: Vector, times: int) -> Vector:
 
 
 @_in_llvm
-def turned(vector: Vector, places: int) -> Vector:
-    """Towards the first lane, by a constant."""
-    return np.concatenate((vector[places:], vector[:places]))
+def permuted(vector: Vector, lanes: Vector) -> Vector:
+    return vector[lanes]
 
 
 @_in_llvm
@@ -70,11 +76,6 @@ def look_up(table: NDArray[Any], indices: Vector) -> Vector:
     return table.ravel()[
         indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)
     ]
-
-
-@_in_llvm
-def first_of(vector: Vector) -> float:
-    return np.float64(vector[0])
 
 
 @_in_llvm
@@ -126,4 +127,9 @@ def part(array: NDArray[Any], start: int, end: int) -> NDArray[Any]:
 
 
 def _as_bits(flags: NDArray[np.bool_]) -> int:
-    return int(_BITS[: len(flags)].dot(flags))
+    return _packed_flags(flags.tobytes())
+
+
+@lru_cache(maxsize=4096)
+def _packed_flags(flags: bytes) -> int:
+    return sum(flag << lane for lane, flag in enumerate(flags))

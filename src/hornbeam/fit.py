@@ -120,7 +120,7 @@ def fit(
     )
     tuned["rows_per_unit"] = evidence.many_copies
     record = record_settings(settings, resolved, factors) | tuned
-    resolved = replace(resolved, **tuned)
+    resolved = resolved.replace(**tuned)
     loss = Loss(str(resolved.criterion), resolved.cost_matrix, factors)
     if pruner == "cv":
         loss = ranking_loss(loss, source)

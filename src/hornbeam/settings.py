@@ -33,3 +33,9 @@ class Settings:
     shrinkage: float | str = "auto"
     # Not the user's: the fit finds how many rows each distinct one has become through copying.
     rows_per_unit: float = 1.0
+
+    def replace(self, **changes: Any) -> "Settings":
+        """As `dataclasses.replace`, which would take a hundredth of a small fit each time."""
+        other = object.__new__(Settings)
+        vars(other).update(vars(self), **changes)
+        return other

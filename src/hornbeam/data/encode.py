@@ -43,7 +43,7 @@ from hornbeam.data.series import (
     may_be_rounded,
     read_series,
 )
-from hornbeam.data.survey import survey
+from hornbeam.data.survey import integers_as_cells, survey
 from hornbeam.data.tables import Table, open_table
 from hornbeam.data.targets import (
     encode_groups,
@@ -52,7 +52,7 @@ from hornbeam.data.targets import (
     encode_weights,
     learn_target,
 )
-from hornbeam.data.values import EXACT_INTEGERS, MICROSECONDS_PER_DAY, in_row, is_missing
+from hornbeam.data.values import MICROSECONDS_PER_DAY, in_row, is_missing
 from hornbeam.errors import InputError
 from hornbeam.tree.schema import Column, Kind, Schema, Target
 
@@ -175,16 +175,23 @@ def _number_column(name: str, has_missing: bool, is_whole: bool, is_empty: bool)
     )
 
 
+@lru_cache(maxsize=4)
+def _whole_columns(names: tuple[str, ...]) -> tuple[Column, ...]:
+    return tuple(Column(name, is_whole=True) for name in names)
+
+
 def _describe_numbers(
     numbers: NDArray[Any], names: Sequence[str], n_jobs: int | None
 ) -> tuple[tuple[Column, ...], Cells, Callable[[int], tuple[float, float]]] | None:
     """What `describe_column` says of each, found for the whole array at once; the cells; and the
     extremes of a whole column. None for integers so large that each column must be checked."""
-    cells, (low, high, fraction, missing) = survey(numbers, n_jobs)
-    largest = max(-min(low), max(high))
-    if cells is not numbers and largest >= EXACT_INTEGERS:
-        return None
-    for index, name in enumerate(names if largest == math.inf else ()):
+    if numbers.dtype.kind != "f":
+        copy = integers_as_cells(numbers, n_jobs)
+        return (
+            None if copy is None else (_whole_columns(tuple(names)), copy, partial(_extremes, copy))
+        )
+    cells, (low, high, fraction, missing) = numbers, survey(numbers, n_jobs)
+    for index, name in enumerate(names if max(-min(low), max(high)) == math.inf else ()):
         _check_finite(cells[:, index], RawColumn(name, cells[:, index]))
     is_whole, is_empty = map(operator.not_, fraction), map(operator.gt, low, high)
     columns = tuple(map(_number_column, names, map(bool, missing), is_whole, is_empty))

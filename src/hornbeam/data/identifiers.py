@@ -85,10 +85,11 @@ def sample_values(cells: Cells, target: NDArray[Any], at: int, n_rows: int) -> S
     rows = np.flatnonzero(chosen)
     others = cells[rows].astype(np.float64, copy=False)
     others[:, at] = target[rows]
-    bits = np.where(np.isnan(others), np.inf, others + 0.0).view(np.uint64)
-    return np.column_stack(
-        [hashes[rows], mix(bits + position_hashes(0, bits.shape[1])).sum(axis=1)]
-    )
+    others += 0.0
+    bits = np.fmin(others, np.inf, out=others).view(np.uint64)  # Every NaN becomes the same.
+    # Each half of a cell's bits gets a random factor, which is enough to tell rows apart.
+    halves = np.ascontiguousarray(bits).view(np.uint32)
+    return np.column_stack([hashes[rows], mix(halves @ position_hashes(0, halves.shape[1]))])
 
 
 def why_unusable(column: Column, is_constant: bool = False) -> str | None:

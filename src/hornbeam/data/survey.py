@@ -7,12 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, kernel
-from hornbeam._vectors import filled, first_of, larger, load, part, smaller, turned
+from hornbeam._vectors import part
 from hornbeam.arrays import Cells, Floats
+from hornbeam.data.values import EXACT_INTEGERS
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.strides import flattened
 
-_LANES, _TILE, _CELLS_PER_THREAD = 4, 128, 200_000
+_TILE, _CELLS_TO_SHARE = 128, 250_000
 _LOW, _HIGH, _HAS_FRACTION, _HAS_MISSING = range(4)
 
 
@@ -26,53 +27,63 @@ class Survey(NamedTuple):
     has_missing: list[float]
 
 
-def survey(numbers: NDArray[Any], n_jobs: int | None) -> tuple[Cells, Survey]:
-    """Also returns the numbers as cells, for which integers are copied."""
-    (n_rows, n_columns), is_float = numbers.shape, numbers.dtype.kind == "f"
-    flat = flattened(numbers if is_float else numbers.astype(np.int64, copy=False))
-    copy = np.empty((n_columns, 0 if is_float else n_rows))
-    n_threads = min(thread_count(n_jobs), 1 + numbers.size // (2 * _CELLS_PER_THREAD), n_rows)
-    found = np.zeros((n_threads, 4, n_columns))
+def survey(cells: Cells, n_jobs: int | None) -> Survey:
+    flat, n_threads = flattened(cells), _threads_for(cells, n_jobs)
+    found = np.zeros((n_threads, 4, cells.shape[1]))
     found[:, _LOW], found[:, _HIGH] = math.inf, -math.inf
 
     def survey_share(share: int, _thread: int) -> None:
-        start, end = n_rows * share // n_threads, n_rows * (share + 1) // n_threads
-        (_survey_floats if is_float else _survey_integers)(*flat, start, end, found[share], copy)
+        _survey_floats(*flat, *_share_of(len(cells), share, n_threads), found[share])
 
     map_on_threads(survey_share, range(n_threads), n_threads)
-    for other in found[1:]:
-        np.minimum(found[0, _LOW], other[_LOW], out=found[0, _LOW])
-        np.maximum(found[0, _HIGH:], other[_HIGH:], out=found[0, _HIGH:])
-    return numbers if is_float else copy.T, Survey(*found[0].tolist())
+    for other in range(1, n_threads):
+        np.minimum(found[0, _LOW], found[other, _LOW], out=found[0, _LOW])
+        np.maximum(found[0, _HIGH:], found[other, _HIGH:], out=found[0, _HIGH:])
+    return Survey(*found[0].tolist())
+
+
+def integers_as_cells(integers: NDArray[Any], n_jobs: int | None) -> Cells | None:
+    """A copy in order of column, or None if some are so large that floats might round them."""
+    flat, n_threads = (
+        flattened(integers.astype(np.int64, copy=False)),
+        _threads_for(integers, n_jobs),
+    )
+    copy = np.empty(integers.shape[::-1])
+
+    def copy_share(share: int, _thread: int) -> bool:
+        return _copy_integers(*flat, *_share_of(len(integers), share, n_threads), copy)
+
+    return copy.T if all(map_on_threads(copy_share, range(n_threads), n_threads)) else None
+
+
+def _threads_for(numbers: NDArray[Any], n_jobs: int | None) -> int:
+    return min(thread_count(n_jobs), 1 + numbers.size // _CELLS_TO_SHARE, len(numbers))
+
+
+def _share_of(n_rows: int, share: int, n_shares: int) -> tuple[int, int]:
+    return n_rows * share // n_shares, n_rows * (share + 1) // n_shares
 
 
 @kernel
-def _survey_integers(
-    numbers: NDArray[np.int64], row_step: int, column_step: int, start: int, end: int,
-    found: Floats, copy: Floats,
-) -> None:  # fmt: skip
+def _copy_integers(
+    numbers: NDArray[np.int64], row_step: int, column_step: int, start: int, end: int, copy: Floats
+) -> bool:
+    n_large = 0
     for first in range(start, end, _TILE):
         for column in range(len(copy)):
             tile = part(copy[column], first, min(first + _TILE, end))
             offset = first * row_step + column * column_step
             for i in range(len(tile)):
                 tile[i] = numbers[np.uint64(offset + i * row_step)]
-            low = high = filled(tile[0], _LANES)
-            for i in range(0, len(tile) - _LANES + 1, _LANES):
-                low, high = smaller(low, load(tile, i, _LANES)), larger(high, load(tile, i, _LANES))
-            for cell in part(tile, len(tile) - len(tile) % _LANES, len(tile)):
-                low, high = smaller(low, cell), larger(high, cell)
-            low, high = smaller(low, turned(low, 2)), larger(high, turned(high, 2))
-            low, high = smaller(low, turned(low, 1)), larger(high, turned(high, 1))
-            found[_LOW, column] = min(found[_LOW, column], first_of(low))
-            found[_HIGH, column] = max(found[_HIGH, column], first_of(high))
+            for i in range(len(tile)):
+                n_large += abs(tile[i]) >= EXACT_INTEGERS
+    return n_large == 0
 
 
 @kernel
 def _survey_floats(
-    numbers: Cells, row_step: int, column_step: int, start: int, end: int,
-    found: Floats, _copy: Floats,
-) -> None:  # fmt: skip
+    numbers: Cells, row_step: int, column_step: int, start: int, end: int, found: Floats
+) -> None:
     n_columns = found.shape[1]
     for first in range(start, end, _TILE):
         n = min(_TILE, end - first)

@@ -3,7 +3,7 @@
 import numpy as np
 
 from hornbeam._numba import kernel
-from hornbeam.arrays import Floats, Record, Records
+from hornbeam.arrays import Floats, Ints, Record, Records
 from hornbeam.criteria import Criterion
 from hornbeam.distributed.bins import AMOUNT, HIGH, LOW, N_ROWS, SUMS, WEIGHT, bound_buckets
 from hornbeam.distributed.exact_scan import OpenBuckets
@@ -34,12 +34,12 @@ def summarise(
     known["lower"], known["upper"] = node.lower, node.upper
     if not criterion.is_regression:
         totals = bucket[SUMS:].copy()
-        measure_node(criterion, totals, summary)
+        measure_node(criterion, totals, np.empty(len(totals), np.int32), summary)
         node.centre = float(known["centre"])
     else:
         totals = bucket[[AMOUNT]]
         known["weight"], known["centre"], known["n_classes"] = bucket[WEIGHT], node.centre, 1
-        measure_node(criterion, totals, summary)
+        measure_node(criterion, totals, np.empty(len(totals), np.int32), summary)
         loss = sums.losses[slot] - known["score"] if is_mixed else 0.0
         known["impurity"], known["tolerance"] = loss / bucket[WEIGHT], layout.TIE * loss
         mean = _mean(criterion, node.centre, bucket) if is_mixed else float(bucket[LOW])
@@ -222,11 +222,11 @@ class NodeSplitter:
 
 
 @kernel
-def measure_node(criterion: Criterion, totals: Floats, summary: Records) -> None:
+def measure_node(criterion: Criterion, totals: Floats, labels: Ints, summary: Records) -> None:
     """For classes, fills in the summary. In regression, only the score of the summed amounts."""
     node = summary[0]
     if not criterion.is_regression:
-        measure_classes(criterion, totals, node)
+        measure_classes(criterion, totals, labels, node)
     else:
         node.score = score_of(criterion, totals, node.weight, node.centre)
 

@@ -40,6 +40,7 @@ from hornbeam.settings import Settings
 from hornbeam.tree.schema import Schema
 
 PARAMETERS = frozenset(field.name for field in fields(Settings))
+_DEFAULTS = Settings()
 
 
 def _warn_of_unusable_columns(schema: Schema, set_aside: set[str]) -> None:
@@ -327,7 +328,7 @@ class BaseTree(
         return other
 
     def _settings(self) -> Settings:
-        return Settings(**{name: value for name, value in vars(self).items() if name in PARAMETERS})
+        return _DEFAULTS.replace(**{k: v for k, v in vars(self).items() if k in PARAMETERS})
 
     def _fit_on_cluster(
         self, X: Any, y: Any, sample_weight: Any, X_val: Any, y_val: Any, units: Units

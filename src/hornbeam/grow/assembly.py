@@ -1,13 +1,13 @@
 """Builds a Tree from the records that the kernels wrote."""
 
+import itertools
 from collections.abc import Mapping, Sequence
-from itertools import accumulate
 from typing import Any
 
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._numba import inlined, kernel, unsigned
+from hornbeam._numba import kernel, unsigned
 from hornbeam._vectors import part
 from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.criteria import Criterion
@@ -15,7 +15,7 @@ from hornbeam.data.dataset import Dataset
 from hornbeam.grow.parameters import altered_priors
 from hornbeam.grow.workspace import Batch, Workspace, joined
 from hornbeam.metrics.statistics import class_totals
-from hornbeam.splitter.entries import clear
+from hornbeam.splitter.entries import accumulate, clear
 from hornbeam.splitter.layout import N_COMPETITORS
 from hornbeam.threads import map_on_threads
 from hornbeam.tree.grafting import ranges
@@ -109,8 +109,8 @@ def _nodes_in_order(output: list[Batch], n_rows: int, n_threads: int) -> Fields:
     """
     waiting = {index: (batch.nodes, batch.competitors) for index, batch in enumerate(output)}
     output.clear()
-    starts = list(accumulate((len(nodes) for nodes, _ in waiting.values()), initial=0))
-    firsts = list(accumulate((len(others) for _, others in waiting.values()), initial=0))
+    starts = list(itertools.accumulate((len(nodes) for nodes, _ in waiting.values()), initial=0))
+    firsts = list(itertools.accumulate((len(others) for _, others in waiting.values()), initial=0))
     keys, places = (
         np.concatenate([n["key"] for n, _ in waiting.values()]),
         np.empty(starts[-1], np.int32),
@@ -133,26 +133,18 @@ def _rank_keys(keys: Longs, cursor: Ints, by_start: Ints, places: Ints) -> None:
     for key in keys:
         cursor[unsigned(key) + 1] += 1
         top, bottom, last = min(top, key >> 32), max(bottom, key >> 32), max(last, key & 0xFFFFFFFF)
-    _accumulate(part(cursor, 0, last + 1))
+    accumulate(part(cursor, 0, last + 1))
     for index in range(len(keys)):
         by_start[unsigned(cursor[unsigned(keys[index])])] = index
         cursor[unsigned(keys[index])] += 1
     clear(part(cursor, 0, bottom - top + 2))
     for key in keys:
         cursor[unsigned((key >> 32) - top + 1)] += 1
-    _accumulate(part(cursor, 0, bottom - top + 1))
+    accumulate(part(cursor, 0, bottom - top + 1))
     for index in by_start:
         level = unsigned((keys[unsigned(index)] >> 32) - top)
         places[unsigned(index)] = cursor[level]
         cursor[level] += 1
-
-
-@inlined
-def _accumulate(counts: Ints) -> None:
-    total = 0
-    for i in range(len(counts)):
-        total += counts[i]
-        counts[i] = total
 
 
 @kernel

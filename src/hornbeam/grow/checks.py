@@ -47,13 +47,10 @@ def resolve(settings: Settings, data: Dataset) -> tuple[Settings, Dataset]:
         "class_weight": None,
     }
     # NumPy's scalars, as a grid search makes them, would each compile a kernel of their own.
-    plain = {
-        k: v.item() if isinstance(v, np.generic) else v
-        for k, v in (vars(settings) | changes).items()
-    }
+    plain = {k: v.item() for k, v in vars(settings).items() if isinstance(v, np.generic)}
     if settings.class_weight is not None:
         data = replace(data, weight=weigh_classes(settings.class_weight, data))
-    return Settings(**plain), data
+    return settings.replace(**plain | changes), data
 
 
 def _refuse(name: str, value: Any, expected: str) -> NoReturn:

@@ -3,9 +3,16 @@
 import math
 
 from hornbeam._numba import inlined, kernel, unsigned
-from hornbeam._vectors import part
 from hornbeam.arrays import Floats
 from hornbeam.criteria import Criterion
+from hornbeam.grow.exchange import (
+    Exchange,
+    become_idle,
+    has_idle_threads,
+    is_too_large_for_one,
+    offer_node,
+    take_node,
+)
 from hornbeam.splitter.best_split import (
     choose_split,
     draw_columns,
@@ -15,7 +22,7 @@ from hornbeam.splitter.best_split import (
     set_floor,
     split_two_rows,
 )
-from hornbeam.splitter.histogram import lay_out_fields, total_classes
+from hornbeam.splitter.histogram import lay_out_fields, sum_first_lane
 from hornbeam.splitter.late_sort import has_buckets, is_worth_sorting
 from hornbeam.splitter.layout import (
     N_COMPETITORS,
@@ -64,10 +71,10 @@ def pop_node(
         summarise_values(criterion, rows, node)
     else:
         if node.is_counted and len(state.totals) > 2:
-            total_classes(table, state)
+            sum_first_lane(table, state)
         else:
-            count_classes(rows, node, state.totals)
-        measure_classes(criterion, state.totals, node)
+            count_classes(rows, node, state.totals, scratch.odd_counts)
+        measure_classes(criterion, state.totals, state.histograms.labels, node)
     record.column = record.low_row = record.high_row = record.missing_branch = -1
     record.n_children, record.gain = 0, 0.0
     record.weight, record.impurity = node.weight, node.impurity
@@ -110,15 +117,6 @@ def _has_room(buffers: Buffers, most_branches: int) -> bool:
     )
 
 
-@inlined
-def _spare_rows(buffers: Buffers) -> int:
-    """Those of the waiting nodes but the largest."""
-    total, largest = 0, 0
-    for node in part(buffers.stack, 0, buffers.used[0].stack):
-        total, largest = total + node.end - node.start, max(largest, node.end - node.start)
-    return total - largest
-
-
 @kernel
 def grow_nodes(
     criterion: Criterion,
@@ -131,14 +129,16 @@ def grow_nodes(
     sweep: Sweep | None,
     blocks: Floats | None,
     buffers: Buffers,
+    exchange: Exchange,
     budget: int,
-    least_gift: int,
-) -> None:
-    """Grows at least one node, and goes on until it has passed over `budget` rows, a buffer is
-    full, or it can spare `least_gift` rows for a thread that wants some. What is None is not
-    compiled."""
-    node, n_lanes = state.summary[0], len(table.column_of)
-    while True:
+) -> bool:
+    """Grows at least one node, if it has or is given one. It goes on until it has passed over
+    `budget` rows, a buffer is full, or all threads should share the next node. Returns whether it
+    had any. What is None is not compiled."""
+    node, n_lanes, n_before = state.summary[0], len(table.column_of), buffers.used[0].nodes
+    while buffers.used[0].stack or take_node(exchange, buffers):
+        while has_idle_threads(exchange) and offer_node(exchange, buffers):
+            pass
         is_open = pop_node(criterion, table, rows, params, state, scratch, buffers)
         if is_open and not split_two_rows(table, params, state):
             first, end, enough, is_chosen = 0, n_lanes, math.inf, False
@@ -162,8 +162,10 @@ def grow_nodes(
             partition_columns(criterion, 0, n_lanes, table, rows, state, scratch)
         # A small node's rows take longer, and the node itself as long as some more.
         budget -= (node.end - node.start + 6) * (3 if node.is_small else 1)
-        is_done = budget <= 0 or buffers.used[0].stack == 0
-        if is_done or not _has_room(buffers, len(state.child_start)):
-            return
-        if buffers.is_wanted[0] and _spare_rows(buffers) >= least_gift:
-            return
+        if not buffers.used[0].stack:
+            become_idle(exchange)
+        elif has_idle_threads(exchange) and is_too_large_for_one(exchange, buffers):
+            break
+        if budget <= 0 or not _has_room(buffers, len(state.child_start)):
+            break
+    return bool(buffers.used[0].nodes > n_before)

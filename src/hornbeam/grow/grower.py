@@ -33,7 +33,7 @@ Progress = Callable[[str, float], None]
 _CELLS_PER_THREAD = 10_000
 # Up to this size each thread grows a tree of its own, on its own copy of the entries.
 _MOST_CELLS_SIDE_BY_SIDE = 2_000_000
-_MOST_GROUP_SUMS = 1 << 28
+_MOST_GROUP_SUMS, _CELLS_WORTH_FREEING = 1 << 28, 1_000_000
 _NO_FLOATS, _NO_LABELS = np.empty(0), np.empty(0, np.int32)
 
 
@@ -182,7 +182,7 @@ class Grower:
             grow_all(space, n_threads, report)
         else:
             refused = grow_best_first(space, self.settings.max_leaf_nodes, n_threads, report)
-        if self.data.cells.size > _CELLS_PER_THREAD:  # Makes room for the tree.
+        if self.data.cells.size > _CELLS_WORTH_FREEING:  # Makes room for the tree.
             spent = space.rows._replace(value=_NO_FLOATS, amount=_NO_FLOATS, branch=_NO_LABELS)
             table = _with_rows(space.table, space.table.entries[:0].copy(), new_words(0, 0))
             space = replace(space, table=table, rows=spent)

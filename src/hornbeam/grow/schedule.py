@@ -8,19 +8,19 @@ subtrees, which stay in its cache, and gives some away whenever another has run 
 import math
 from collections.abc import Callable
 from itertools import pairwise
-from threading import Condition
-
-import numpy as np
+from threading import Event
 
 from hornbeam.arrays import Records
+from hornbeam.grow.exchange import Exchange, make_exchange
 from hornbeam.grow.workspace import Worker, Workspace, joined, root_of
 from hornbeam.splitter.layout import BLOCK, State
 from hornbeam.threads import map_on_threads
 
-# In cells: the least that repays sharing a node, the least that is worth giving to an idle thread,
-# and the most that keeps Ctrl-C waiting briefly.
-_WORTH_SHARING, _WORTH_GIVING, _LONGEST_CALL = 300_000, 3_000, 4_000_000
-_WORTH_THREADS = 150_000  # A tree that needs less is done before another thread could help.
+# In cells: the least that repays sharing a node, and the most that keeps Ctrl-C waiting briefly.
+_WORTH_SHARING, _LONGEST_CALL = 300_000, 4_000_000
+_WORTH_THREADS = 12_000  # A smaller tree is done before another thread could help.
+_WORTH_GIVING = 48  # rows
+_SHORTEST_NAP, _LONGEST_NAP = 1e-4, 4e-3  # in seconds, of a thread that has waited in vain
 _BINS_PER_ENTRY = 4  # that take as long
 
 
@@ -76,9 +76,9 @@ def grow_all(
 ) -> None:
     """Grows the whole tree. `report` gets an estimate of the share of the work done, and is
     called between kernels on any thread, so it can stop them all by raising."""
+    if space.shape[0] * _cost_of_a_row(space) < _WORTH_THREADS:
+        n_threads = 1
     team, waiting = _Team(space, n_threads, report), root_of(space)
-    if n_threads > 1 and space.shape[0] * _cost_of_a_row(space) < _WORTH_THREADS:
-        waiting = team.start_alone(waiting)
     while len(waiting):
         largest = team.node_to_share(waiting)
         if largest is None:
@@ -87,7 +87,7 @@ def grow_all(
             workers = [team.worker(index) for index in range(n_threads)]
             children = grow_node(workers, waiting[largest : largest + 1])
             waiting = joined([waiting[:largest], children, waiting[largest + 1 :]])
-            team.report([waiting])
+            team.report(waiting)
     for worker in team.workers.values():
         worker.flush()
 
@@ -95,23 +95,19 @@ def grow_all(
 class _Team:
     def __init__(self, space: Workspace, n_threads: int, report: Callable[[float], None]) -> None:
         self._space, self._n_threads, self._report = space, n_threads, report
+        self._cost = _cost_of_a_row(space)
         self.workers: dict[int, Worker] = {}
-        self._cost, self._is_wanted = _cost_of_a_row(space), np.zeros(1, np.bool_)
-        self._changed = Condition()
-        self._unclaimed: list[Records] = []
-        self._left_over: list[Records] = []
         self._work_left = [0.0] * n_threads
-        self._n_busy, self._has_failed = 0, False
 
     def worker(self, index: int) -> Worker:
         if index not in self.workers:
-            self.workers[index] = Worker(self._space, self._is_wanted)
+            self.workers[index] = Worker(self._space)
         return self.workers[index]
 
-    def report(self, lists: list[Records]) -> None:
+    def report(self, unclaimed: Records) -> None:
         if self._report is not report_nothing:
-            left = sum(self._work_left) + sum(map(_work_in, lists))
-            self._report(1 - left / (_work_in(root_of(self._space)) or 1.0))
+            left = sum(self._work_left) + _work_in(unclaimed)
+            self._report(max(0.0, 1 - left / (_work_in(root_of(self._space)) or 1.0)))
 
     def node_to_share(self, nodes: Records) -> int | None:
         """The largest node, if it would keep other threads idle or is too large for one call."""
@@ -122,81 +118,38 @@ class _Team:
             return None
         return sizes.index(largest)
 
-    def start_alone(self, root: Records) -> Records:
-        worker = self.worker(0)
-        worker.push(root)
-        worker.grow(2 * _WORTH_THREADS // self._cost)
-        return worker.pop_all()
-
     def share_subtrees(self, nodes: Records) -> Records:
         """Returns no nodes, or those left when one of them again holds most of the work."""
-        self._unclaimed, self._left_over = _balance(nodes, self._n_threads)[::-1], [nodes[:0]]
-        map_on_threads(lambda index, _: self._work(index), range(self._n_threads), self._n_threads)
-        return joined(self._left_over)
+        cost, left_over = self._cost, [nodes[:0]]
+        self.worker(0).push(nodes)
+        exchange = make_exchange(self._n_threads, _WORTH_GIVING, _WORTH_SHARING // cost + 1)
+        has_ended = Event()
 
-    def _work(self, index: int) -> None:
-        try:
-            worker = self.worker(index)
-            while self._claim(worker, index):
-                while worker.n_waiting and not self._has_failed:
-                    worker.grow(_LONGEST_CALL // self._cost, _WORTH_GIVING // self._cost + 2)
-                    with self._changed:
-                        if self._is_wanted[0] and worker.n_waiting:
-                            self._give_away(worker)
-                        self._note_work(worker, index)
-                        others = self._unclaimed + self._left_over
-                    self.report(others)
-                with self._changed:
-                    self._n_busy -= 1
-                    if not self._n_busy:
-                        self._changed.notify_all()
-            if len(self._left_over) == 1:
-                worker.flush()
-        except BaseException:
-            with self._changed:
-                self._has_failed = True
-                self._changed.notify_all()
-            raise
+        def work(index: int, _thread: int) -> None:
+            try:
+                if not has_ended.is_set():
+                    left_over.append(self._work(index, exchange, has_ended))
+            finally:
+                has_ended.set()
 
-    def _claim(self, worker: Worker, index: int) -> bool:
-        """Waits for some nodes, and says whether there were any."""
-        with self._changed:
-            while self._n_busy and not self._unclaimed and not self._has_failed:
-                self._is_wanted[0] = True
-                self._changed.wait()
-            if not self._unclaimed or self._has_failed:
-                return False
-            worker.push(self._unclaimed.pop())
-            self._note_work(worker, index)
-            self._n_busy += 1
-            self._is_wanted[0] = self._n_busy < self._n_threads and not self._unclaimed
-            return True
+        map_on_threads(work, range(self._n_threads), self._n_threads)
+        return joined(left_over)
 
-    def _note_work(self, worker: Worker, index: int) -> None:
-        if self._report is not report_nothing:
-            self._work_left[index] = _work_in(worker.waiting)
-
-    def _give_away(self, worker: Worker) -> None:
-        waiting = worker.pop_all()
-        if self._n_busy == 1 and self.node_to_share(waiting) is not None:
-            self._left_over.append(waiting)
-            return
-        kept, *given = _balance(waiting, 1 + self._n_threads - self._n_busy)
-        worker.push(kept)
-        if given:
-            self._unclaimed.extend(given)
-            self._is_wanted[0] = False
-            self._changed.notify_all()
-
-
-def _balance(nodes: Records, n_shares: int) -> list[Records]:
-    """Divides nodes into shares of about equal rows, with the largest at the bottom of each."""
-    if n_shares == 1 or len(nodes) == 1:
-        return [nodes]
-    shares: list[list[int]] = [[] for _ in range(n_shares)]
-    loads, sizes = [0] * n_shares, _sizes(nodes)
-    for index in sorted(range(len(nodes)), key=sizes.__getitem__, reverse=True):
-        lightest = loads.index(min(loads))
-        shares[lightest].append(index)
-        loads[lightest] += sizes[index]
-    return [nodes.take(share) for share in shares if share]
+    def _work(self, index: int, exchange: Exchange, has_ended: Event) -> Records:
+        worker, nap = self.worker(index), _SHORTEST_NAP
+        while exchange.n_busy and not has_ended.is_set():
+            has_grown = worker.grow(exchange, _LONGEST_CALL // self._cost)
+            if not has_grown and exchange.n_busy:
+                has_ended.wait(nap)
+            nap = _SHORTEST_NAP if has_grown else min(2 * nap, _LONGEST_NAP)
+            is_alone = worker.n_waiting and exchange.n_busy == 1
+            if is_alone and self.node_to_share(worker.waiting) is not None:
+                self._work_left[index] = 0.0
+                return worker.pop_all()
+            if has_grown and self._report is not report_nothing:
+                self._work_left[index] = _work_in(worker.waiting)
+                self.report(exchange.offered)
+        if not exchange.n_busy:
+            has_ended.set()
+            worker.flush()
+        return worker.waiting[:0]

@@ -7,9 +7,10 @@ from typing import NamedTuple
 
 import numpy as np
 
-from hornbeam.arrays import Flags, Floats, Records
+from hornbeam.arrays import Floats, Records
 from hornbeam.criteria import Criterion
 from hornbeam.grow.depth_first import grow_nodes, pop_node
+from hornbeam.grow.exchange import ALONE, Exchange
 from hornbeam.splitter import layout
 from hornbeam.splitter.best_split import choose_split, score_columns, search_buckets, set_floor
 from hornbeam.splitter.layout import (
@@ -31,7 +32,6 @@ from hornbeam.splitter.partition import apply_split, partition_columns
 from hornbeam.splitter.sorted import CHUNK
 
 _BUFFER_LENGTH = 1 << 13
-_NEVER = np.zeros(1, np.bool_)
 
 
 class Batch(NamedTuple):
@@ -112,7 +112,7 @@ def _make_histograms(space: Workspace) -> Histograms:
 class Worker:
     """One thread's view of a workspace, with its own stack of waiting nodes."""
 
-    def __init__(self, space: Workspace, is_wanted: Flags = _NEVER) -> None:
+    def __init__(self, space: Workspace) -> None:
         self.space = space
         params, (n_rows, n_columns), table = space.params, space.shape, space.table
         n_sorted = n_rows if table.lanes.exact < table.lanes.binned else 0
@@ -159,7 +159,6 @@ class Worker:
             routes=np.empty(length + 4 * self._spare, layout.ROUTE),
             competitors=np.empty(length, layout.COMPETITOR),
             used=np.zeros(1, layout.USED),
-            is_wanted=is_wanted,
         )
         self._used = self.buffers.used.view(np.int64)
         self.groups = make_groups(max(space.most_groups, n_bins + 1), space.n_sums)
@@ -209,13 +208,13 @@ class Worker:
         self._used[0] = 0
         return nodes
 
-    def grow(self, budget: int = 0, least_gift: int = 0) -> None:
+    def grow(self, exchange: Exchange = ALONE, budget: int = 0) -> bool:
         """See `grow_nodes`. The methods after this one are its steps."""
         space = self.space
         self._make_room()
-        grow_nodes(
+        return grow_nodes(
             space.criterion, space.table, space.rows, space.params, self.state,
-            self.scratch, self.groups, self.sweep, self.blocks, self.buffers, budget, least_gift,
+            self.scratch, self.groups, self.sweep, self.blocks, self.buffers, exchange, budget,
         )  # fmt: skip
 
     def pop_node(self) -> bool:

@@ -83,7 +83,8 @@ def _count_block(
         histogram = stored_histogram(block, node.level, table, state)
     if not node.is_counted:
         clear(histogram)
-        add_rows(criterion, block, node.start, node.end, 1.0, table, rows, state, histogram)
+        top = max(heights[0], heights[1])
+        add_rows(criterion, block, top, node.start, node.end, 1.0, table, rows, state, histogram)
     return histogram, heights
 
 

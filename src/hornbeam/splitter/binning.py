@@ -11,14 +11,15 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from hornbeam._numba import inlined, kernel, scratch_space, unsigned
+from hornbeam._numba import kernel, scratch_space, unsigned
 from hornbeam._vectors import part
 from hornbeam.arrays import Flags, Floats, Ints, Longs
-from hornbeam.splitter.layout import BLOCK, MOST_BINS, Bytes
-from hornbeam.splitter.quantiles import Buckets, tick_of
+from hornbeam.splitter.entries import bits_of
+from hornbeam.splitter.layout import BLOCK, MOST_BINS, ONE_IN_EACH_LANE, Bytes
+from hornbeam.splitter.quantiles import Buckets, look_up_buckets
 from hornbeam.splitter.sorting import merge_sort
 from hornbeam.threads import map_on_threads
-from hornbeam.tree.strides import FlatCells, cell_at
+from hornbeam.tree.strides import FlatCells, cell_at, tile_of
 
 # Each bin costs a step for each class, which a sorted column does not.
 _MOST_SUMS_IN_A_COLUMN, _ROWS_PER_SUM = 3072, 4
@@ -36,6 +37,7 @@ class Values(NamedTuple):
     n_bins: Ints  # by column, without the missing cells' bin; -1 if there are too many values
     has_missing: Flags
     is_done: Flags
+    offset: Ints  # what turns each number into its bin, or -1 if only `bin_of` can
 
 
 @scratch_space
@@ -60,16 +62,16 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
         np.zeros(n_columns, np.int32),
         np.zeros(n_columns, np.bool_),
         np.zeros(n_columns, np.bool_),
+        np.empty(n_columns, np.int32),
     )
     n_threads = min(n_threads, 1 + n_rows * n_columns // _CELLS_TO_SHARE)
     width = min(_COLUMNS_PER_CALL, -(-n_columns // n_threads))
 
     def number_some(first: int, _thread: int) -> None:
         own = Values._make(array[first : first + width] for array in values)
-        if cells.row_step == 1 and len(cells.doubles):
-            _number_whole_columns(cells, first, most, own)
-            if own.is_done.all():
-                return
+        ranges = np.empty((width, 2), np.int32)
+        if _number_whole_columns(cells, first, most, np.empty(_TILE), ranges, own):
+            return
         slots = np.zeros((len(own.n_bins), 1 << _SLOT_BITS), np.uint8)
         tables = _HashTables(slots, np.empty(own.bin_of.shape), np.empty((2, MOST_BINS), np.int32))
         for start in range(0, n_rows, _CELLS_PER_CALL // width):
@@ -81,24 +83,33 @@ def find_values(cells: FlatCells, shape: tuple[int, ...], most: int, n_threads: 
 
 
 @kernel
-def _number_whole_columns(cells: FlatCells, first_column: int, most: int, values: Values) -> None:
-    """Numbers cells by their last byte, which vectors can do if they are neighbours in memory."""
-    n_rows = values.numbers.shape[1]
-    for column in range(len(values.numbers)):
-        start, n_whole = (first_column + column) * cells.column_step, 0
-        low, high = np.int32(1 << 30), np.int32(-1 << 30)
-        for first in range(0, n_rows, _TILE):
-            tile = part(values.numbers[column], first, min(first + _TILE, n_rows))
-            own = part(cells.doubles, start + first, start + n_rows)
+def _number_whole_columns(
+    cells: FlatCells, first_column: int, most: int, spare: Floats, ranges: Ints, values: Values
+) -> bool:
+    """Numbers cells by their last byte, where that tells them apart. Returns whether it did all."""
+    n_rows, is_done = values.numbers.shape[1], values.is_done
+    for column in range(len(is_done)):
+        is_done[column], values.offset[column] = True, -1
+        ranges[column, 0], ranges[column, 1] = 1 << 30, -1 << 30
+    for first in range(0, n_rows, _TILE):
+        for column in range(len(is_done)):
+            if not is_done[column]:
+                continue
+            tile = tile_of(cells, first, min(_TILE, n_rows - first), first_column + column, spare)
+            numbers = part(values.numbers[column], first, n_rows)
+            low, high, n_whole = ranges[column, 0], ranges[column, 1], 0
             for i in range(len(tile)):
-                whole = np.int32(own[i] if abs(own[i]) < 1e9 else 0.0)
-                tile[i], low, high = whole & 255, min(low, whole), max(high, whole)
-                n_whole += whole == own[i]
-            if n_whole < first + len(tile) or int(high) - int(low) > 255:
-                break
-        if n_whole < n_rows or int(high) - int(low) > 255:
+                whole = np.int32(tile[i] if abs(tile[i]) < 1e9 else 0.0)
+                numbers[i], low, high = whole & 255, min(low, whole), max(high, whole)
+                n_whole += whole == tile[i]
+            ranges[column, 0], ranges[column, 1] = low, high
+            is_done[column] = n_whole == len(tile) and int(high) - int(low) <= 255
+    n_done = 0
+    for column in range(len(is_done)):
+        if not is_done[column]:
             continue
-        bin_of, n_bins, is_short = values.bin_of[column], 0, int(high) - int(low) < min(most, _FEW)
+        bin_of, n_bins, low, high = values.bin_of[column], 0, ranges[column, 0], ranges[column, 1]
+        is_short = high - low < min(most, _FEW)
         for number in range(len(bin_of)):
             bin_of[number] = is_short
         for number in part(values.numbers[column], 0, 0 if is_short else n_rows):
@@ -106,12 +117,9 @@ def _number_whole_columns(cells: FlatCells, first_column: int, most: int, values
         for number in range(low, high + 1):
             n_bins += bin_of[number & 255]
             bin_of[number & 255] = n_bins & 255
-        values.n_bins[column], values.is_done[column] = n_bins if n_bins <= most else -1, True
-
-
-@inlined
-def _bits(cell: float) -> np.uint64:
-    return np.float64(cell).view(np.uint64)
+        values.n_bins[column], n_done = n_bins if n_bins <= most else -1, n_done + 1
+        values.offset[column] = 1 - low & 255 if n_bins == high - low + 1 else -1
+    return n_done == len(is_done)
 
 
 @kernel
@@ -119,18 +127,18 @@ def _number_values(
     cells: FlatCells, first_column: int, start: int, end: int, most: int,
     tables: _HashTables, values: Values,
 ) -> None:  # fmt: skip
-    (slots, known, order), (numbers, bin_of, counts, has_missing, is_done) = tables, values
+    (slots, known, order), (numbers, bin_of, counts, has_missing, is_done, _) = tables, values
     for first in range(start, end, _TILE):
         for column in range(len(counts)):
             table, own, count = slots[column], known[column], counts[column]
             tile, own[0] = part(numbers[column], first, min(first + _TILE, end)), math.inf
             for i in range(len(tile) if count >= 0 and not is_done[column] else 0):
                 cell = cell_at(cells, first + i, first_column + column)
-                mixed = _bits(cell) * np.uint64(0x2545F4914F6CDD1D)
+                mixed = np.float64(cell).view(np.uint64) * np.uint64(0x2545F4914F6CDD1D)
                 slot = unsigned(mixed >> np.uint64(64 - _SLOT_BITS))
                 number = table[slot]
-                if _bits(own[number]) != _bits(cell):
-                    while number and _bits(own[number]) != _bits(cell):
+                if bits_of(own[number]) != bits_of(cell):
+                    while number and bits_of(own[number]) != bits_of(cell):
                         slot = unsigned(slot + 1 & (1 << _SLOT_BITS) - 1)
                         number = table[slot]
                     if math.isnan(cell):
@@ -169,7 +177,17 @@ def write_bins(
 
     def write(start: int, _thread: int) -> None:
         end = min(start + length, n_rows)
-        _write_bins(cells, start, end, columns, *values[:3], buckets, words.view(np.uint8))
+        _write_bins(
+            cells,
+            start,
+            end,
+            columns,
+            values,
+            buckets,
+            np.empty(_TILE),
+            np.empty(_TILE, np.int32),
+            words,
+        )
 
     map_on_threads(write, range(0, n_rows, length), n_threads)
     return words
@@ -182,32 +200,31 @@ def new_words(n_blocks: int, n_rows: int) -> NDArray[np.int64]:
 
 @kernel
 def _write_bins(
-    cells: FlatCells, start: int, end: int, columns: Ints,
-    numbers: Bytes, bin_of: Bytes, n_bins: Ints, buckets: Buckets, bins: Bytes,
+    cells: FlatCells, start: int, end: int, columns: Ints, values: Values, buckets: Buckets,
+    spare: Floats, found: Ints, words: Longs,
 ) -> None:  # fmt: skip
     for first in range(start, end, _TILE):
-        n, index = min(_TILE, end - first), 0
-        for block in range(len(columns) // BLOCK, len(bins)):
-            unused = part(bins[block], first * BLOCK, (first + n) * BLOCK)
-            for i in range(len(unused)):
-                unused[i] = 1
-        for lane in range(len(columns)):
-            tile = part(bins[lane // BLOCK], first * BLOCK + lane % BLOCK, (first + n) * BLOCK)
-            if n_bins[columns[lane]] >= 0:
-                numbered, own = part(numbers[columns[lane]], first, end), bin_of[columns[lane]]
-                for i in range(n):
-                    tile[unsigned(i * BLOCK)] = own[numbered[i]]
-            else:
-                low, per_unit = buckets.start[index], buckets.ticks_per_unit[index]
-                own, column = buckets.bin_of[index], columns[lane]
-                for i in range(n):
-                    cell = cell_at(cells, first + i, column)
-                    tile[unsigned(i * BLOCK)] = own[tick_of(cell, low, per_unit)] * (cell == cell)
-                for row in range(first, first if buckets.has_fractions[index] else first + n):
-                    cell = cell_at(cells, row, column)
-                    if cell > np.floor(cell):
-                        buckets.has_fractions[index] = True
-                index += 1
+        bins, n_bucketed = part(found, 0, min(_TILE, end - first)), 0
+        for block in range(len(words)):
+            own = part(words[block], first, first + len(bins))
+            for i in range(len(own)):
+                own[i] = ONE_IN_EACH_LANE
+            for lane in range(block * BLOCK, min(block * BLOCK + BLOCK, len(columns))):
+                column, shift = columns[lane], lane % BLOCK * 8
+                numbers, offset = part(values.numbers[column], first, end), values.offset[column]
+                if values.n_bins[column] < 0:
+                    tile = tile_of(cells, first, len(bins), column, spare)
+                    look_up_buckets(tile, buckets, n_bucketed, bins)
+                    n_bucketed += 1
+                elif offset >= 0:
+                    for i in range(len(bins)):
+                        bins[i] = numbers[i] + offset & 255
+                else:
+                    bin_of = values.bin_of[column]
+                    for i in range(len(bins)):
+                        bins[i] = bin_of[numbers[i]]
+                for i in range(len(own)):
+                    own[i] ^= (bins[i] ^ 1) << shift
 
 
 @kernel

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, unsigned, viewing
@@ -21,6 +22,19 @@ def copy(source: NDArray[Any], target: NDArray[Any]) -> None:
 def clear(values: NDArray[Any]) -> None:
     for i in range(len(values)):
         values[i] = 0
+
+
+@inlined
+def accumulate(values: NDArray[Any]) -> None:
+    total = 0
+    for i in range(len(values)):
+        total += values[i]
+        values[i] = total
+
+
+@inlined
+def bits_of(number: float) -> int:
+    return int(np.float64(number).view(np.int64))
 
 
 @viewing

@@ -13,27 +13,37 @@ order of work. A small node's histograms are not kept, and have fields only for 
 """
 
 import numpy as np
+from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, step, unsigned, viewing
-from hornbeam._vectors import floor, load, part, store, unzipped, vector_of
-from hornbeam.arrays import Floats, Ints
+from hornbeam._vectors import bytes_of, floor, load, part, store, unzipped, vector_of
+from hornbeam.arrays import Floats, Ints, Longs
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear
-from hornbeam.splitter.layout import BLOCK, HALF, Bytes, Groups, Rows, State, Table
+from hornbeam.splitter.layout import (
+    BLOCK,
+    HALF,
+    ONE_IN_EACH_LANE,
+    Bytes,
+    Groups,
+    Rows,
+    State,
+    Table,
+)
+
+_ONES, _MOST_IN_A_BYTE = np.uint64(ONE_IN_EACH_LANE), 240
+_ROWS_PER_PASS = 60  # that take as long as starting and ending it
 
 
 @inlined
 def lay_out_fields(criterion: Criterion, rows: Rows, state: State) -> None:
-    """Lists the node's classes, and finds the place of each in a bin, and the size of a bin."""
-    node, histograms, totals = state.summary[0], state.histograms, state.totals
-    n_fields = 2
+    """Finds the place of each class in a bin, and the size of a bin."""
+    node, place, n_fields = state.summary[0], state.histograms.place, 2
     if not criterion.is_regression:
-        count = 0
-        for label in range(len(totals)):
-            histograms.labels[unsigned(count)] = label
-            histograms.place[label] = BLOCK * (count if node.is_small else label)
-            count += totals[label] > 0
-        n_fields = count if node.is_small else len(totals)
+        n_fields = node.n_classes if node.is_small else len(state.totals)
+        for field in range(n_fields):
+            label = state.histograms.labels[field] if node.is_small else field
+            place[unsigned(label)] = BLOCK * field
     node.bin_size = BLOCK * (n_fields + (len(rows.weight) > 0))
 
 
@@ -76,16 +86,52 @@ def _add_lanes(
                 own[np.uint64(row[lane] * size + lane)] += added
 
 
+@step
+def _count_in_bytes(
+    words: Longs, labels: NDArray[np.uint16], last: int, height: int, sign: float, histogram: Floats
+) -> None:
+    """For two classes and few bins: a pass for each bin counts the rows that reach it, in all eight
+    bytes of a word at once."""
+    for first in range(0, len(words), _MOST_IN_A_BYTE):
+        own = part(words, first, min(first + _MOST_IN_A_BYTE, len(words)))
+        classes, n_last = part(labels, first, len(labels)), 0
+        for i in range(len(own)):
+            n_last += classes[i] == last
+        reached, last_reached = np.uint64(len(own)) * _ONES, np.uint64(n_last) * _ONES
+        for at in range(height + 1):
+            above = last_above = np.uint64(0)
+            carry = np.uint64(127 - at) * _ONES  # It lifts a higher bin into its byte's top bit.
+            for i in range(len(own) if at < height else 0):
+                is_above = np.uint64(own[i]) + carry >> np.uint64(7) & _ONES
+                above += is_above
+                last_above += is_above if classes[i] == last else np.uint64(0)
+            of_last = last_reached - last_above
+            _add_bytes(reached - above - of_last, sign, at * 2 * BLOCK, histogram)
+            _add_bytes(of_last, sign, (at * 2 + 1) * BLOCK, histogram)
+            reached, last_reached = above, last_above
+
+
+@inlined
+def _add_bytes(counts: np.uint64, sign: float, start: int, histogram: Floats) -> None:
+    store(histogram, start, load(histogram, start, BLOCK) + bytes_of(counts) * sign)
+
+
 @inlined
 def add_rows(
-    criterion: Criterion, block: int, start: int, end: int, sign: float,
+    criterion: Criterion, block: int, height: int, start: int, end: int, sign: float,
     table: Table, rows: Rows, state: State, histogram: Floats,
 ) -> None:  # fmt: skip
     """Adds the rows at some positions to a block's histogram or, if unweighted, takes them off."""
     node, bins = state.summary[0], block_bins(block, start, end, table)
     n_lanes, size = min(BLOCK, node.n_binned - block * BLOCK), node.bin_size
+    is_plain = not criterion.is_regression and size == 2 * BLOCK and not len(rows.weight)
+    has_few_bins = height * (end - start + _ROWS_PER_PASS) < 2 * n_lanes * (end - start)
+    # The lanes of a half must be all counted or all empty, as the scan looks up terms in each.
+    if is_plain and has_few_bins and n_lanes > 1:
+        words, last = part(table.words[unsigned(block)], start, end), node.last_class
+        _count_in_bytes(words, part(rows.label, start, end), last, height, sign, histogram)
     # A constant number of lanes unrolls the loop. Those that are not in use hold bin 1.
-    if n_lanes > HALF:
+    elif n_lanes > HALF:
         _add_lanes(criterion, BLOCK, bins, start, sign, rows, state, histogram)
     elif n_lanes > 1:
         _add_lanes(criterion, HALF, bins, start, sign, rows, state, histogram)
@@ -110,16 +156,15 @@ def count_children(
     target = stored_histogram(block, node.level + keeps_smaller, table, state)
     if keeps_smaller:
         clear(target)
-    add_rows(
-        criterion, block, start, end, 1.0 if keeps_smaller else -1.0, table, rows, state, target
-    )
+    height, sign = len(larger) // node.bin_size - 1, 1.0 if keeps_smaller else -1.0
+    add_rows(criterion, block, height, start, end, sign, table, rows, state, target)
     for i in range(len(larger) if keeps_smaller else 0):
         larger[i] -= target[i]
 
 
 @inlined
-def total_classes(table: Table, state: State) -> None:
-    """Of a large node that has its histograms, from the first lane."""
+def sum_first_lane(table: Table, state: State) -> None:
+    """Finds the classes' totals in a large node that has its histograms."""
     totals, sums = state.totals, state.histograms.sums[unsigned(state.summary[0].level)]
     for label in range(len(totals)):
         total = 0.0

@@ -10,6 +10,7 @@ Columns are put in the order of their *lanes*:
 5. sorted throughout
 """
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -17,6 +18,7 @@ import numpy as np
 from hornbeam._numba import kernel
 from hornbeam.arrays import Cells, Flags, Ints, Longs, Records
 from hornbeam.splitter import binning
+from hornbeam.splitter.entries import accumulate
 from hornbeam.splitter.layout import (
     BLOCK,
     BY_SUBSET,
@@ -29,6 +31,7 @@ from hornbeam.splitter.layout import (
 )
 from hornbeam.splitter.presort import sort_columns
 from hornbeam.splitter.quantiles import NO_BUCKETS, Buckets, find_buckets
+from hornbeam.threads import map_on_threads
 from hornbeam.tree.strides import FlatCells, flat_cells
 
 SMALL_ROWS = 192
@@ -39,6 +42,7 @@ LEAST_ROWS_FOR_BINS = 400
 LEAST_ROWS_FOR_BUCKETS, _FEW_CLASSES = 100_000, 4
 # A bin has a field for each class, while a sorted column costs the same for any number.
 _MOST_CLASSES, _MOST_CLASSES_IN_RANKS = 256, 12
+_ROWS_TO_OVERLAP = 10_000
 _IN_VECTORS, _IN_GROUPS, _IN_BUCKETS, _RANKED, _SORTED, _EXCLUDED = range(6)
 _NO_WORDS = binning.new_words(0, 0)
 _LANE_BITS = (1 << np.arange(HALF, dtype=np.uint8))[:, None]
@@ -69,17 +73,23 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
         tried = np.flatnonzero(ways == _RANKED)
         buckets, is_suited = find_buckets(cells, tried, n_threads)
         ways[tried[is_suited]], buckets = _IN_BUCKETS, buckets.of(is_suited)
-    heights = values.n_bins & MOST_BINS
-    order = (ways << 8 | heights).argsort(kind="stable").astype(np.int32)
-    lanes = Lanes(*np.bincount(ways, None, _EXCLUDED).cumsum().tolist()[:_SORTED])
-    column_of = order[: np.count_nonzero(ways < _EXCLUDED)]
+    order, ends = np.empty(len(columns), np.int32), np.zeros((_EXCLUDED + 1 << 8) + 1, np.int32)
+    *counts, n_used = _order_lanes(ways, values.n_bins, ends, order, columns)
+    lanes, column_of = Lanes(*counts), order[:n_used]
     n_blocks = -(-lanes.binned // BLOCK)
-    tallest, first_bin = np.ones(2 * n_blocks, np.int32), np.zeros(n_blocks + 1, np.int64)
-    _measure_blocks(column_of, lanes.binned, heights, columns, tallest, first_bin)
-    words = binning.write_bins(
-        flat, values, buckets, order[: lanes.binned], lanes.ranked, n_threads
-    )
-    entries = sort_columns(cells, n_threads, column_of[lanes.binned :].astype(np.int64))
+    tallest, first_bin = np.empty(2 * n_blocks, np.int32), np.empty(n_blocks + 1, np.int64)
+    _measure_blocks(order[: lanes.binned], values.n_bins, tallest, first_bin)
+    to_sort = column_of[lanes.binned :].astype(np.int64)
+    # A column is sorted by one thread, so the others can write the bins meanwhile.
+    n_sorting = len(to_sort) if len(to_sort) < n_threads and len(cells) > _ROWS_TO_OVERLAP else 0
+    jobs = (
+        partial(sort_columns, cells, n_sorting or n_threads, to_sort),
+        partial(
+            binning.write_bins,
+            flat, values, buckets, order[: lanes.binned], lanes.ranked, n_threads - n_sorting,
+        ),
+    )  # fmt: skip
+    entries, words = map_on_threads(lambda job, _: job(), jobs, 2 if n_sorting else 1)
     return Table(
         columns, column_of, lanes, entries, entries[:0], words, words.view(np.uint8),
         tallest, first_bin, _wide_bins(buckets, lanes), SMALL_ROWS, flat,
@@ -116,17 +126,31 @@ def _choose_ways(
 
 
 @kernel
-def _measure_blocks(
-    column_of: Ints, n_binned: int, heights: Ints, columns: Records, tallest: Ints, first_bin: Longs
-) -> None:
-    for lane in range(len(column_of)):
-        columns[column_of[lane]].lane = lane
-    for lane in range(n_binned):
-        tallest[lane // HALF] = max(tallest[lane // HALF], heights[column_of[lane]])
+def _order_lanes(
+    ways: Longs, n_bins: Ints, ends: Ints, order: Ints, columns: Records
+) -> tuple[int, int, int, int, int]:
+    """Counts the columns out by way and then by height. Returns where each way's lanes end."""
+    for index in range(len(ways)):
+        ends[(ways[index] << 8 | n_bins[index] & MOST_BINS) + 1] += 1
+    accumulate(ends)
+    found = ends[1 << 8], ends[2 << 8], ends[3 << 8], ends[4 << 8], ends[5 << 8]
+    for index in range(len(ways)):
+        key = ways[index] << 8 | n_bins[index] & MOST_BINS
+        order[ends[key]], columns[index].lane = index, ends[key]
+        ends[key] += 1
+    return found
+
+
+@kernel
+def _measure_blocks(column_of: Ints, n_bins: Ints, tallest: Ints, first_bin: Longs) -> None:
+    first_bin[0] = 0
+    for half in range(len(tallest)):
+        tallest[half] = 1
+        for lane in range(half * HALF, min(half * HALF + HALF, len(column_of))):
+            tallest[half] = max(tallest[half], n_bins[column_of[lane]] & MOST_BINS)
     for block in range(len(first_bin) - 1):
-        first_bin[block + 1] = (
-            first_bin[block] + max(tallest[2 * block], tallest[2 * block + 1]) + 1
-        )
+        height = max(tallest[2 * block], tallest[2 * block + 1])
+        first_bin[block + 1] = first_bin[block] + height + 1
 
 
 def _wide_bins(buckets: Buckets, lanes: Lanes) -> Bytes:

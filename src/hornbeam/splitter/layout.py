@@ -28,6 +28,7 @@ Entries = NDArray[np.uint32]
 Bytes = NDArray[np.uint8]
 
 BLOCK, HALF, MOST_BINS = 8, 4, 255
+ONE_IN_EACH_LANE = 0x0101010101010101
 
 NEW = 1
 MISSING = 2
@@ -258,7 +259,6 @@ class Buffers(NamedTuple):
     routes: Records
     competitors: Records
     used: Records
-    is_wanted: Flags  # shared by all threads: whether one of them has run out of nodes
 
 
 class Sweep(NamedTuple):

@@ -15,57 +15,55 @@ from hornbeam._vectors import (
     above,
     at_least,
     count_bits,
+    filled,
     load,
     part,
+    permuted,
     store,
-    turned,
     where,
 )
 from hornbeam.arrays import Ints, Record
 from hornbeam.splitter.entries import copy
-from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Bytes, Entries, Rows, Scratch
+from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Entries, Rows, Scratch
 
 _AT_ONCE = 8
 _ALL = (1 << _AT_ONCE) - 1
-
-
-def _plan_packing() -> Bytes:
-    """For each set of lanes, which lanes take the item 1, 2 and then 4 places further on."""
-    takes = np.zeros((_ALL + 1, 3, _AT_ONCE), np.int8)
-    is_marked = np.arange(_ALL + 1)[:, None] >> np.arange(_AT_ONCE) & 1
-    bits, lanes = is_marked.nonzero()
-    distance = (1 - is_marked).cumsum(axis=1)[bits, lanes]
-    for turn in range(3):
-        moves = distance & 1 << turn
-        lanes = lanes - moves
-        takes[bits, turn, lanes] = -np.sign(moves)
-    return takes.view(np.uint8)
-
-
-_TAKES = _plan_packing()
+# For each set of lanes, their numbers in rising order, as hexadecimal digits from the last.
+_LANES_OF = np.array(
+    [
+        sum(lane << 4 * (bits % (1 << lane)).bit_count() for lane in range(8) if bits >> lane & 1)
+        for bits in range(_ALL + 1)
+    ],
+    np.int32,
+)
+_DIGITS = np.arange(0, 4 * _AT_ONCE, 4, np.int32)
 
 
 @inlined
-def _packed(vector: Vector, bits: int) -> Vector:
-    """With the marked lanes first, in order."""
-    start = bits * 3 * _AT_ONCE
-    vector = where(above(load(_TAKES, start, _AT_ONCE), 127), turned(vector, 1), vector)
-    vector = where(above(load(_TAKES, start + 8, _AT_ONCE), 127), turned(vector, 2), vector)
-    return where(above(load(_TAKES, start + 16, _AT_ONCE), 127), turned(vector, 4), vector)
+def _marked_lanes(bits: int) -> Vector:
+    """Worked out rather than loaded, since only then does LLVM permute in one instruction."""
+    return filled(_LANES_OF[unsigned(bits)], _AT_ONCE) >> load(_DIGITS, 0, _AT_ONCE) & _AT_ONCE - 1
+
+
+@inlined
+def _list_strays(branches: Ints, start: int, own_branch: int) -> int:
+    count, n_whole = 0, len(branches) & -_AT_ONCE
+    for first in range(0, n_whole, _AT_ONCE):
+        strays = above(load(branches, first, _AT_ONCE), 0) ^ _ALL * own_branch
+        store(branches, count, _marked_lanes(strays) + (start + first))
+        count += count_bits(strays)
+    for i in range(n_whole, len(branches)):
+        is_stray, branches[unsigned(count)] = branches[unsigned(i)] ^ own_branch, start + i
+        count += is_stray
+    return count
 
 
 @inlined
 def list_trades(rows: Rows, node: Record, middle: int) -> None:
     """Overwrites the first branches on each side of `middle` with the positions that must cross."""
-    left, right = part(rows.branch, node.start, middle), part(rows.branch, middle, node.end)
-    count, start = 0, node.start
-    for i in range(len(left)):
-        is_wrong, left[unsigned(count)] = left[i], start + i
-        count += is_wrong
-    node.n_trades, count = count, 0
-    for i in range(len(right) if node.n_trades else 0):
-        is_right, right[unsigned(count)] = right[i], middle + i
-        count += 1 - is_right
+    node.n_trades = _list_strays(part(rows.branch, node.start, middle), node.start, 0)
+    if node.n_trades:
+        _list_strays(part(rows.branch, middle, node.end), middle, 1)
 
 
 @inlined
@@ -117,7 +115,7 @@ def move_rows_in_order(rows: Rows, node: Record, child_start: Ints, scratch: Scr
     move_in_order(rows.weight, rows, node, scratch.spilt_values)
 
 
-@inlined
+@step
 def part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entries) -> None:
     """An entry is also NEW if any was since the last that went to its side. Among the bits of
     eight entries, an addition carries that through each run of the other side."""
@@ -132,8 +130,8 @@ def part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entr
         to_left, to_right = right + (new & right) + owed_left, left + (new & left) + owed_right
         owed_left, owed_right = to_left >> _AT_ONCE, to_right >> _AT_ONCE
         moved = where(to_left & left | to_right & right, moved | NEW, moved)
-        store(entries, n_left, _packed(moved, left))
-        store(spill, n_right, _packed(moved, right))
+        store(entries, n_left, permuted(moved, _marked_lanes(left)))
+        store(spill, n_right, permuted(moved, _marked_lanes(right)))
         n_left, n_right = n_left + count_bits(left), n_right + count_bits(right)
     for entry in part(spill, n_whole, len(entries)):
         is_right = int(entry >= middle)

@@ -4,9 +4,9 @@ import math
 
 from hornbeam._numba import inlined, unsigned, viewing
 from hornbeam._vectors import Vector, filled, load, look_up, part, store, sum_of
-from hornbeam.arrays import Floats, Record
+from hornbeam.arrays import Floats, Ints, Record
 from hornbeam.criteria import Criterion
-from hornbeam.splitter.entries import clear
+from hornbeam.splitter.entries import clear, copy
 from hornbeam.splitter.layout import ROUNDING, TIE, Parameters, Rows
 
 _AT_ONCE = 4
@@ -118,20 +118,23 @@ def may_split(rows: Rows, params: Parameters, start: int, end: int, depth: int) 
 
 
 @inlined
-def measure_classes(criterion: Criterion, totals: Floats, node: Record) -> None:
-    weight, n_classes, last = 0.0, 0, 0
+def measure_classes(criterion: Criterion, totals: Floats, labels: Ints, node: Record) -> None:
+    """Also lists the node's classes in `labels`."""
+    n_classes = 0
     for label in range(len(totals)):
-        weight += totals[label]
+        labels[unsigned(n_classes)] = label
         n_classes += totals[label] > 0
-        last = label if totals[label] > 0 else last
-    impurity = 0.0
-    for total in totals:
-        impurity += criterion.class_impurity(total / weight)
+    weight = impurity = terms = 0.0
+    for label in part(labels, 0, n_classes):
+        weight += totals[unsigned(label)]
+    for label in part(labels, 0, n_classes):
+        impurity += criterion.class_impurity(totals[unsigned(label)] / weight)
+        terms += criterion.term(totals[unsigned(label)])
     node.weight, node.impurity, node.n_classes = weight, impurity, n_classes
     node.centre = totals[len(totals) - 1] / weight
-    node.score = score_of(criterion, totals, weight, 0.0)
+    node.score = criterion.side_score(terms, weight, 0.0)
     node.tolerance = TIE * weight
-    node.last_class = last
+    node.last_class = labels[unsigned(n_classes - 1)]
 
 
 @viewing
@@ -140,13 +143,18 @@ def _weights_of(rows: Rows, node: Record) -> Floats:
 
 
 @inlined
-def count_classes(rows: Rows, node: Record, totals: Floats) -> None:
+def count_classes(rows: Rows, node: Record, totals: Floats, counts: Ints) -> None:
     labels, weights = part(rows.label, node.start, node.end), _weights_of(rows, node)
     if len(totals) == 2 and not len(weights):
         count = 0
         for i in range(len(labels)):
             count += labels[i]
         totals[0], totals[1] = len(labels) - count, count
+    elif len(labels) > 4 * len(totals) and not len(weights):  # Integers are added sooner.
+        clear(counts)
+        for label in labels:
+            counts[label] += 1
+        copy(counts, totals)
     else:
         clear(totals)
         for i in range(len(labels)):

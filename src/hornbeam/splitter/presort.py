@@ -10,6 +10,7 @@ import numpy as np
 from hornbeam._numba import kernel, step, unsigned
 from hornbeam.arrays import Cells, Longs
 from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Entries
+from hornbeam.splitter.radix import sort_rows
 from hornbeam.threads import map_on_threads
 from hornbeam.tree.strides import flat_block
 
@@ -42,10 +43,12 @@ def _settle_neighbours(keys: Longs, mask: int, rest: Entries) -> bool:
     """Orders keys that share their leading bits, and marks those that differ in the rest."""
     allowed_moves = 4 * len(keys)
     for i in range(1, len(keys)):
-        key = keys[i]
-        if (key ^ keys[i - 1]) & ~mask:
+        key, before, place = keys[i], keys[i - 1], i
+        # Others look at row 0, which spares a branch that ties would make unpredictable.
+        kept = mask * ((key ^ before) & ~mask == 0)
+        own = rest[unsigned((key & kept) >> SHIFT)]
+        if own == rest[unsigned((before & kept) >> SHIFT)]:
             continue
-        own, place = rest[unsigned((key & mask) >> SHIFT)], i
         while place and not (key ^ keys[place - 1]) & ~mask:
             other = rest[unsigned((keys[place - 1] & mask) >> SHIFT)]
             if other <= own:
@@ -106,7 +109,7 @@ def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> 
         low, high = own.min(), own.max()
         flat, row_step, column_step = flat_block(cells, slice(0, n_rows), slice(low, high + 1))
         pack_keys(flat.view(np.int64), row_step, (own - low) * column_step, mask, keys, block)
-        keys.sort()
+        sort_rows(keys)
         for index in range(unpack_keys(keys, mask, block), len(block)):
             block[index] = _sort_close_values(cells[:, own[index]])
 

@@ -10,7 +10,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, unsigned
-from hornbeam.arrays import Cells, Flags, Floats, Longs
+from hornbeam.arrays import Cells, Flags, Floats, Ints, Longs
 from hornbeam.splitter.layout import MOST_BINS, Bytes
 from hornbeam.threads import map_on_threads
 
@@ -47,6 +47,22 @@ def tick_of(cell: float, start: float, ticks_per_unit: float) -> int:
     tick = (cell - start) * ticks_per_unit + 1.0
     tick = tick if tick > 0 else 0.0
     return unsigned(np.int32(tick if tick < _N_TICKS - 1 else _N_TICKS - 1))
+
+
+@inlined
+def look_up_buckets(cells: Floats, buckets: Buckets, index: int, bins: Ints) -> None:
+    """For some cells of the column in a row of `buckets`."""
+    start, per_unit, n_fractions = buckets.start[index], buckets.ticks_per_unit[index], 0
+    for i in range(len(bins)):
+        bins[i] = tick_of(cells[i], start, per_unit)
+        n_fractions += cells[i] > np.floor(cells[i])
+    bin_of = buckets.bin_of[index]
+    for i in range(len(bins)):
+        bins[i] = bin_of[unsigned(bins[i])]
+    for i in range(len(bins)):
+        bins[i] = bins[i] if cells[i] == cells[i] else 0
+    if n_fractions and not buckets.has_fractions[index]:
+        buckets.has_fractions[index] = True
 
 
 def find_buckets(cells: Cells, columns: Longs, n_threads: int) -> tuple[Buckets, Flags]:

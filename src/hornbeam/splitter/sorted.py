@@ -17,7 +17,7 @@ import numpy as np
 from hornbeam._numba import inlined, step, unsigned
 from hornbeam.arrays import Floats, Ints, Record
 from hornbeam.criteria import Criterion
-from hornbeam.splitter.entries import copy, count_present
+from hornbeam.splitter.entries import bits_of, copy, count_present
 from hornbeam.splitter.layout import (
     BEST_GAIN_RATIO,
     MISSING,
@@ -81,7 +81,7 @@ def _scan_squares(
     base, left, right = node.score, 0.0, np.rint(node.score * n)
     for label in range(len(scratch.odd_counts)):
         scratch.odd_counts[label] = 1
-    cap = _as_bits(max(enough + base, 0.0))
+    cap = bits_of(max(enough + base, 0.0))
     best, earlier, best_start, spare = -1, -1, 0, 0
     start = 0
     while start <= last:
@@ -93,7 +93,7 @@ def _scan_squares(
             n_left = float(np.int32(start + i))
             squares = scratch.squares[_LEFT, i] * (n - n_left) + scratch.squares[_RIGHT, i] * n_left
             is_cut = scratch.marks[_ENTRY, i] & NEW & (start + i >= first) & (i < length)
-            score = min(_as_bits(squares / (n_left * (n - n_left))), cap) | (is_cut - 1)
+            score = min(bits_of(squares / (n_left * (n - n_left))), cap) | (is_cut - 1)
             scratch.marks[scores, i] = score
             top = max(top, score)
         if top > best:
@@ -107,11 +107,6 @@ def _scan_squares(
         earlier = max(earlier, scratch.marks[scores, i])
         i += 1
     return gain, best_start + i, _as_float(earlier) - base if earlier >= 0 else NO_GAIN
-
-
-@inlined
-def _as_bits(score: float) -> int:
-    return int(np.float64(score).view(np.int64))
 
 
 @inlined

@@ -5,7 +5,7 @@ import math
 from hornbeam._numba import step, unsigned
 from hornbeam._vectors import part
 from hornbeam.arrays import Floats, Ints
-from hornbeam.splitter.entries import clear
+from hornbeam.splitter.entries import accumulate, clear
 
 _FEW, _MOVES_PER_KEY = 12, 8
 
@@ -50,10 +50,7 @@ def sort_by_distribution(keys: Floats, order: Ints) -> None:
         for i in range(n):
             slots[i] = int((keys[i] - low) * scale)
             starts[unsigned(slots[i] + 1)] += 1
-        total = 0
-        for slot in range(n):
-            total += starts[slot]
-            starts[slot] = total
+        accumulate(starts)
         for i in range(n):
             found[unsigned(starts[unsigned(slots[i])])] = i
             starts[unsigned(slots[i])] += 1

@@ -16,6 +16,7 @@ Matrix = Any
 MOST_DENSE_CLASSES = 64
 
 _TIE, _ROWS_AT_ONCE = 1e-9, 1 << 14
+_FEW_CLASSES = 4  # NumPy is slow along so short a row.
 
 
 def dense(matrix: Matrix) -> Floats:
@@ -58,7 +59,9 @@ def as_shares(weights: Matrix) -> Matrix:
     totals = row_sums(weights)
     totals[totals == 0] = 1.0
     if isinstance(weights, np.ndarray):
-        return weights / totals[:, None]
+        if weights.shape[1] > _FEW_CLASSES:
+            return weights / totals[:, None]
+        return np.divide(weights.T, totals, np.empty(weights.shape).T, order="C").T
     return _with_entries(weights, weights.data / totals.repeat(np.diff(weights.indptr)))
 
 
@@ -78,6 +81,8 @@ def predicted_labels(shares: Matrix, cost_matrix: Floats | None) -> Ints:
         is_least = costs <= costs.min(axis=1, keepdims=True) + _TIE * abs(cost_matrix).max()
         return np.asarray(is_least.argmax(axis=1), np.int32)
     if isinstance(shares, np.ndarray):
+        if shares.shape[1] == 2:
+            return np.asarray(shares[:, 1] > shares[:, 0], np.int32)
         return np.asarray(shares.argmax(axis=1), np.int32)
     tied = np.where(shares.data == _row_maxima(shares), shares.indices, shares.shape[1])
     return np.asarray(np.minimum.reduceat(tied, shares.indptr[:-1]), np.int32)

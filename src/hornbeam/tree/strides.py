@@ -6,8 +6,8 @@ import numpy as np
 from numpy.lib.stride_tricks import as_strided
 from numpy.typing import NDArray
 
-from hornbeam._numba import inlined
-from hornbeam._vectors import prefetch
+from hornbeam._numba import inlined, viewing
+from hornbeam._vectors import part, prefetch
 from hornbeam.arrays import Cells, Floats
 
 _NO_DOUBLES, _NO_SINGLES = np.frombuffer(b"", np.float64), np.frombuffer(b"", np.float32)
@@ -77,3 +77,14 @@ def prefetch_cell(cells: FlatCells, row: int, column: int) -> None:
 def cell_at(cells: FlatCells, row: int, column: int) -> float:
     index = np.uint64(row * cells.row_step + column * cells.column_step)
     return np.float64(cells.doubles[index] if len(cells.doubles) else cells.singles[index])
+
+
+@viewing
+def tile_of(cells: FlatCells, first_row: int, n_rows: int, column: int, spare: Floats) -> Floats:
+    """Some cells of a column as neighbours, which vectors can work on."""
+    start = first_row + column * cells.column_step
+    if cells.row_step == 1 and len(cells.doubles):
+        return part(cells.doubles, start, start + n_rows)
+    for i in range(n_rows):
+        spare[i] = cell_at(cells, first_row + i, column)
+    return part(spare, 0, n_rows)
