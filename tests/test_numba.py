@@ -44,7 +44,7 @@ values = np.full(int(sys.argv[1]), 10)
 print(*(make(offset)(values) for offset in (0, 1)))
 """
 SMALL, LARGE = 10, 100_000
-NOTICE = "Hornbeam is compiling for this machine; later runs start at once.\n"
+NOTICE = "Hornbeam is compiling for this machine; later runs start sooner.\n"
 
 
 @pytest.fixture

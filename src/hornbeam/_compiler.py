@@ -13,7 +13,7 @@ import sys
 import threading
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
-from functools import cache
+from functools import cache, cached_property
 from pathlib import Path
 from types import CellType, CodeType, FunctionType, ModuleType
 from typing import Any
@@ -30,6 +30,7 @@ from hornbeam.garbage import collector_paused
 # fight over reference counts.
 _OPTIONS = {"_nrt": False, "error_model": "numpy", "no_cfunc_wrapper": True}
 _KERNEL_OPTIONS = {**_OPTIONS, "nogil": True, "pipeline_class": KernelCompiler}
+_SECONDS_TO_START, _SECONDS_PER_BYTE = 0.5, 3.6e-4  # of bytecode
 _BLAS = "scipy.linalg.cython_blas"
 _LOAD_GLOBAL = dis.opmap["LOAD_GLOBAL"]
 
@@ -52,6 +53,17 @@ class CompiledKernel:
 
     def _pass_cache_by(self) -> None:
         self.dispatcher, self._stem = numba.njit(**_KERNEL_OPTIONS)(self._function), None
+
+    @cached_property
+    def expected_seconds(self) -> float:
+        """To compile it."""
+        reached, waiting = set(), [self._function]
+        while waiting:
+            reached.add(function := waiting.pop())
+            callees = (getattr(value, "py_func", value) for value in function.__globals__.values())
+            waiting += {own for own in callees if _is_copy(own)} - reached
+        size = sum(len(own.__code__.co_code) for own in reached)
+        return _SECONDS_TO_START + _SECONDS_PER_BYTE * size
 
     @property
     def is_cached(self) -> bool:
@@ -108,6 +120,10 @@ class CompiledKernel:
                 self.dispatcher.compile(_types_of(arguments))
         finally:
             _gate.asked = {}
+
+
+def _is_copy(value: Any) -> bool:
+    return type(value) is FunctionType and value.__module__ == __name__
 
 
 def _types_of(arguments: tuple[Any, ...]) -> tuple[Any, ...]:

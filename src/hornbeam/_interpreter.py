@@ -4,7 +4,7 @@ Numba widens an integer to 64 bits before any arithmetic, where NumPy would over
 own type, and it reads a record's fields as attributes. The kernel gets arrays that do the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from functools import cache
 from typing import Any
 
@@ -40,31 +40,39 @@ def _as_returned(value: Any) -> Any:
 
 
 class _Array:
-    def __init__(self, array: NDArray[Any]) -> None:
-        self.array = array
+    # As a slot that holds the array's own method, `len` costs no call of Python.
+    __slots__ = "__len__", "array"
 
-    def __len__(self) -> int:
-        return len(self.array)
+    def __init__(self, array: NDArray[Any]) -> None:
+        self.array, self.__len__ = array, array.__len__
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.array, name)
+
+    def ravel(self) -> NDArray[Any]:
+        return self.array.ravel()
 
     def reshape(self, *shape: Any) -> Any:
         return _as_argument(self.array.reshape(*shape))
 
 
 class _Integers(_Array):
+    __slots__ = ("_items",)
+
     def __init__(self, array: NDArray[Any]) -> None:
-        self.array = array
+        super().__init__(array)
         self._items: Any = array.data  # A memoryview gives Python's integers, and quickly.
 
     def __getitem__(self, index: Any) -> Any:
-        if type(index) is not slice:
-            try:
-                return self._items[index]
-            except (NotImplementedError, TypeError):  # It is not the index of one item.
-                pass
-        return _as_argument(self.array[index])
+        if type(index) is slice:
+            return _Integers(self.array[index])
+        try:
+            return self._items[index]
+        except (NotImplementedError, TypeError):  # It is not the index of one item.
+            return _as_argument(self.array[index])
+
+    def __iter__(self) -> Iterator[Any]:
+        return iter(self._items) if self.array.ndim == 1 else map(_Integers, self.array)
 
     def __setitem__(self, index: Any, value: Any) -> None:
         try:
@@ -75,16 +83,22 @@ class _Integers(_Array):
 
 
 class _Records(_Array):
+    __slots__ = "_fields", "_made", "_record_type"
+
     def __init__(self, array: NDArray[Any]) -> None:
         super().__init__(array)
         self._fields = {name: _as_argument(array[name]) for name in array.dtype.names or ()}
         self._record_type = _record_type(array.dtype)
+        self._made: dict[Any, _Record] = {}
 
     def __getitem__(self, index: Any) -> Any:
+        if type(index) is int and index in self._made:
+            return self._made[index]
         item = self.array[index]
         if type(item) is np.ndarray:
             return _Records(item)
-        return self._record_type(item, self._fields, index)
+        record = self._made[index] = self._record_type(item, self._fields, index)
+        return record
 
     def __setitem__(self, index: Any, record: "_Record") -> None:
         self.array[index] = record._item

@@ -2,7 +2,7 @@
 
 Importing this module does not import Numba; a kernel's first call does. If the kernel is in the
 disk cache, it is loaded. If not, a small job runs it uncompiled, which is quicker than waiting for
-the compiler, until that has happened often or long enough for compiling to pay.
+the compiler, until that has happened often, or for as long as compiling would have taken.
 """
 
 import logging
@@ -11,7 +11,7 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass, field
-from functools import cached_property, wraps
+from functools import cached_property, partial, wraps
 from importlib import import_module
 from threading import get_ident
 from typing import TYPE_CHECKING, Any, TypeVar, cast
@@ -22,9 +22,8 @@ if TYPE_CHECKING:
 Function = TypeVar("Function", bound=Callable[..., Any])
 Class = TypeVar("Class", bound=type)
 
-# A kernel is compiled once any of these is passed.
+# Once either of these is passed, a process compiles all that it needs.
 _MOST_UNCOMPILED_ITEMS = 40_000  # in one array
-_MOST_UNCOMPILED_SECONDS = 8.0  # in one process, for all kernels together
 _MOST_UNCOMPILED_PROCESSES = 3
 
 
@@ -68,10 +67,8 @@ def extend_numba(module: str) -> None:
     _process.extensions.append(module)
 
 
-@compiled_as("numpy:uint32")
-def unsigned(index: Any) -> int:
-    """An index of this type spares the check for a negative one, which counts in hot loops."""
-    return int(index) & 0xFFFFFFFF
+# For an index below 2**32. Its type spares the check for a negative one, which counts in hot loops.
+unsigned: Callable[[Any], int] = compiled_as("numpy:uint32")(partial(int))
 
 
 def kernel(function: Function) -> Function:
@@ -115,7 +112,7 @@ class _Kernel:
     def __init__(self, function: Callable[..., Any]) -> None:
         self.function = function
         self.dispatcher: Callable[..., Any] | None = None
-        self._has_run_uncompiled = False
+        self._uncompiled_seconds: float | None = None
 
     @cached_property
     def compiled(self) -> "CompiledKernel":
@@ -129,28 +126,33 @@ class _Kernel:
 
         if is_disabled():
             return self._interpret(arguments)
-        is_small = _is_small_job(arguments)
-        if is_small and self._has_run_uncompiled:
+        is_small, spent = _is_small_job(arguments), self._uncompiled_seconds
+        if is_small and spent is not None and spent < self.compiled.expected_seconds:
             return self._run_uncompiled(arguments)
         for module in _process.extensions:
             import_module(module)
         if not self.compiled.load(arguments, _process.needs_blas):
-            if is_small and self.compiled.count_miss(arguments) <= _MOST_UNCOMPILED_PROCESSES:
-                return self._run_uncompiled(arguments)
+            if is_small and spent is None:
+                is_small = self.compiled.count_miss(arguments) <= _MOST_UNCOMPILED_PROCESSES
+                if is_small:
+                    return self._run_uncompiled(arguments)
+            _process.always_compiles |= not is_small
             if not _process.has_compiled:
-                _process.has_compiled = _process.always_compiles = True
+                _process.has_compiled = True
                 logging.getLogger("hornbeam").warning(
-                    "Hornbeam is compiling for this machine; later runs start at once."
+                    "Hornbeam is compiling for this machine; later runs start sooner."
                 )
             self.compiled.compile(arguments)
         self.dispatcher = dispatcher = self.compiled.dispatcher
         return dispatcher(*arguments)
 
     def _run_uncompiled(self, arguments: tuple[Any, ...]) -> Any:
-        self.dispatcher, self._has_run_uncompiled = None, True
+        self.dispatcher, self._uncompiled_seconds = None, self._uncompiled_seconds or 0.0
         start = time.thread_time()
         result = self._interpret(arguments)
-        _process.uncompiled_seconds += time.thread_time() - start
+        seconds = time.thread_time() - start
+        self._uncompiled_seconds += seconds
+        _process.uncompiled_seconds += seconds
         return result
 
     def _interpret(self, arguments: tuple[Any, ...]) -> Any:
@@ -166,7 +168,6 @@ class _Kernel:
 def _is_small_job(arguments: tuple[Any, ...]) -> bool:
     return (
         not (_process.always_compiles or os.environ.get("HORNBEAM_ALWAYS_COMPILE") == "1")
-        and _process.uncompiled_seconds < _MOST_UNCOMPILED_SECONDS
         and _largest_array(arguments) <= _MOST_UNCOMPILED_ITEMS
     )
 

@@ -16,8 +16,6 @@ from hornbeam._numba import Function, compiled_as
 
 Vector = Any
 
-_BITS = 1 << np.arange(32)
-
 
 def _in_llvm(function: Function) -> Function:
     return compiled_as(f"hornbeam._llvm_vectors:{function.__name__}")(function)
@@ -73,9 +71,7 @@ def prefetch(array: NDArray[Any], index: int) -> None:
 @_in_llvm
 def look_up(table: NDArray[Any], indices: Vector) -> Vector:
     """The indices are whole numbers of the table's own type, or one such number."""
-    return table.ravel()[
-        indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)
-    ]
+    return table[indices.astype(np.intp) if isinstance(indices, np.ndarray) else int(indices)]
 
 
 @_in_llvm
@@ -117,13 +113,18 @@ def count_bits(bits: int) -> int:
 @_in_llvm
 def where(bits: int, chosen: Vector, other: Vector) -> Vector:
     length = len(chosen if isinstance(chosen, np.ndarray) else other)
-    return np.where(_BITS[:length] & int(bits), chosen, other)
+    return np.where(_as_flags(bits, length), chosen, other)
 
 
 @_in_llvm
 def part(array: NDArray[Any], start: int, end: int) -> NDArray[Any]:
     """A slice of a one-dimensional array, without the checks that cost a small node so much."""
     return array[start:end]
+
+
+@lru_cache(maxsize=4096)
+def _as_flags(bits: int, length: int) -> NDArray[np.bool_]:
+    return np.array([bits >> lane & 1 for lane in range(length)], np.bool_)
 
 
 def _as_bits(flags: NDArray[np.bool_]) -> int:

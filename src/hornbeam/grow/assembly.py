@@ -131,12 +131,13 @@ def _rank_keys(keys: Longs, cursor: Ints, by_start: Ints, places: Ints) -> None:
     """Counts them out by start, and then by depth."""
     top, bottom, last = keys[0] >> 32, 0, 0
     for key in keys:
-        cursor[unsigned(key) + 1] += 1
+        cursor[(key & 0xFFFFFFFF) + 1] += 1
         top, bottom, last = min(top, key >> 32), max(bottom, key >> 32), max(last, key & 0xFFFFFFFF)
     accumulate(part(cursor, 0, last + 1))
     for index in range(len(keys)):
-        by_start[unsigned(cursor[unsigned(keys[index])])] = index
-        cursor[unsigned(keys[index])] += 1
+        start = keys[index] & 0xFFFFFFFF
+        by_start[unsigned(cursor[start])] = index
+        cursor[start] += 1
     clear(part(cursor, 0, bottom - top + 2))
     for key in keys:
         cursor[unsigned((key >> 32) - top + 1)] += 1

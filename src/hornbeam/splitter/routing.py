@@ -29,9 +29,9 @@ def name_rows(lane: int, split: Record, table: Table, rows: Rows, node: Record) 
         if max(low, high) >> 32 == 0:
             break
     if split.low_row < 0:
-        split.low_row = rows.origin[unsigned(node.start + unsigned(low))]
+        split.low_row = rows.origin[unsigned(node.start + (low & 0xFFFFFFFF))]
     if split.high_row < 0:
-        split.high_row = rows.origin[unsigned(node.start + unsigned(high))]
+        split.high_row = rows.origin[unsigned(node.start + (high & 0xFFFFFFFF))]
 
 
 @inlined
