@@ -7,13 +7,13 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, kernel
-from hornbeam._vectors import part
+from hornbeam._vectors import part, prefetch
 from hornbeam.arrays import Cells, Floats
 from hornbeam.data.values import EXACT_INTEGERS
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.strides import flattened
 
-_TILE, _CELLS_TO_SHARE = 128, 250_000
+_TILE, _CACHE_LINE, _CELLS_TO_SHARE = 128, 8, 250_000
 _LOW, _HIGH, _HAS_FRACTION, _HAS_MISSING = range(4)
 
 
@@ -73,6 +73,8 @@ def _copy_integers(
         for column in range(len(copy)):
             tile = part(copy[column], first, min(first + _TILE, end))
             offset = first * row_step + column * column_step
+            for i in range(0, _TILE if column_step == 1 else 0, _CACHE_LINE):
+                prefetch(numbers, (first + _TILE) * row_step + column * _TILE + i)
             for i in range(len(tile)):
                 tile[i] = numbers[np.uint64(offset + i * row_step)]
             for i in range(len(tile)):

@@ -7,6 +7,7 @@ import numpy as np
 from hornbeam._numba import inlined, kernel
 from hornbeam.arrays import Floats, Ints, Records
 from hornbeam.data.dataset import Dataset
+from hornbeam.splitter.entries import bits_of
 from hornbeam.tree.schema import Kind, Schema
 from hornbeam.tree.strides import FlatCells, cell_at, prefetch_cell
 
@@ -28,13 +29,16 @@ def _rounded(number: float, digits: int) -> float:
 def shortest_threshold(low: float, high: float, is_moderate: bool) -> float:
     """The shortest decimal that is off the midpoint by at most 1% of the gap."""
     middle, half_gap = low / 2 + high / 2, high / 2 - low / 2
+    found = middle if low <= middle < high else low
     if half_gap > 0:
-        coarsest = -math.floor((math.frexp(half_gap)[1] - 1) * _DIGITS_PER_BIT)
-        for digits in range(coarsest, coarsest + 3):
+        exponent = (bits_of(half_gap) >> 52) - 1023 if is_moderate else math.frexp(half_gap)[1] - 1
+        coarsest = -math.floor(exponent * _DIGITS_PER_BIT)
+        for finer in range(2, -1, -1):  # All are tried, as no branch could foresee which will do.
+            digits = coarsest + finer
             rounded = _rounded(middle, digits) if is_moderate else round(middle, digits)
-            if abs(rounded - middle) <= half_gap / 50 and low <= rounded < high:
-                return rounded + 0.0
-    return middle if low <= middle < high else low
+            is_near = (abs(rounded - middle) <= half_gap / 50) & (low <= rounded) & (rounded < high)
+            found = rounded + 0.0 if is_near else found
+    return found
 
 
 @inlined

@@ -14,11 +14,12 @@ from hornbeam.hashing import scramble
 from hornbeam.splitter.bounds import flag_buckets
 from hornbeam.splitter.buckets import best_cut_of_buckets
 from hornbeam.splitter.categorical import best_subset_of_medians, score_groups
-from hornbeam.splitter.entries import clear, entries_of, varies
+from hornbeam.splitter.entries import entries_of, varies
 from hornbeam.splitter.group_scan import best_cut_of_groups, rate_cut_of_groups
 from hornbeam.splitter.histogram import (
     add_rows,
     block_bins,
+    clear_lanes,
     count_rows,
     group_bins,
     stored_histogram,
@@ -82,7 +83,7 @@ def _count_block(
         heights = int(table.heights[2 * block]), int(table.heights[2 * block + 1])
         histogram = stored_histogram(block, node.level, table, state)
     if not node.is_counted:
-        clear(histogram)
+        clear_lanes(criterion, node.n_binned - block * BLOCK, node, histogram)
         top = max(heights[0], heights[1])
         add_rows(criterion, block, top, node.start, node.end, 1.0, table, rows, state, histogram)
     return histogram, heights
@@ -343,8 +344,9 @@ def choose_split(columns: Records, params: Parameters, state: State) -> bool:
 @inlined
 def next_competitor(splits: Records, taken: int, node: Record) -> int:
     """Strikes out the column just taken, and returns the best of the rest."""
-    splits[taken].gain = NO_GAIN
+    splits[taken].gain = bar = NO_GAIN
     for column in range(len(splits)):
-        if splits[column].gain > splits[taken].gain + node.tolerance:
-            taken = column
+        is_better = splits[column].gain > bar
+        bar = splits[column].gain + node.tolerance if is_better else bar
+        taken = column if is_better else taken
     return taken

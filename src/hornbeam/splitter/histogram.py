@@ -16,8 +16,8 @@ import numpy as np
 from numpy.typing import NDArray
 
 from hornbeam._numba import inlined, step, unsigned, viewing
-from hornbeam._vectors import bytes_of, floor, load, part, store, unzipped, vector_of
-from hornbeam.arrays import Floats, Ints, Longs
+from hornbeam._vectors import bytes_of, filled, floor, load, part, store, unzipped, vector_of
+from hornbeam.arrays import Floats, Ints, Longs, Record
 from hornbeam.criteria import Criterion
 from hornbeam.splitter.entries import clear
 from hornbeam.splitter.layout import (
@@ -57,6 +57,15 @@ def stored_histogram(block: int, level: int, table: Table, state: State) -> Floa
 @viewing
 def block_bins(block: int, start: int, end: int, table: Table) -> Bytes:
     return part(table.bins[unsigned(block)], start * BLOCK, end * BLOCK)
+
+
+@inlined
+def clear_lanes(criterion: Criterion, n_lanes: int, node: Record, histogram: Floats) -> None:
+    """Those in use, or more."""
+    zeros = filled(0.0 * node.weight, BLOCK)  # A plain 0 would become a call, which takes longer.
+    is_half = criterion.is_regression and n_lanes <= HALF and node.bin_size == 2 * BLOCK
+    for at in range(0, len(histogram), 2 * BLOCK if is_half else BLOCK):
+        store(histogram, at, zeros)
 
 
 @inlined

@@ -89,7 +89,8 @@ def _buckets_of(sample: Cells) -> tuple[NDArray[Any], ...]:
     places = (ticks.astype(np.intp) + each[:, None] * _N_TICKS)[is_present]
     shares = np.bincount(places, None, sample.size).reshape(-1, _N_TICKS) / n_present[:, None]
     is_suited = has_tick_per_value | (shares.max(axis=1) <= _MOST_IN_A_TICK)
-    bin_of = _bins_of_ticks(shares)
+    n_used = min(int(ticks.max()) + 2, _N_TICKS)  # Few, if each value has a tick.
+    bin_of = np.pad(_bins_of_ticks(shares[:, :n_used]), ((0, 0), (0, _N_TICKS - n_used)), "edge")
     n_ticks = np.bincount((bin_of + each[:, None] * 256).ravel(), None, 256 * len(sample))
     is_wide = n_ticks.reshape(-1, 256) > 1
     is_wide[each, bin_of[:, 0]] = is_wide[each, bin_of[:, -1]] = True
