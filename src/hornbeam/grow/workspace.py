@@ -3,9 +3,10 @@
 import math
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
+from numpy.typing import DTypeLike, NDArray
 
 from hornbeam.arrays import Floats, Records
 from hornbeam.criteria import Criterion
@@ -31,7 +32,7 @@ from hornbeam.splitter.medians import block_capacity
 from hornbeam.splitter.partition import apply_split, partition_columns
 from hornbeam.splitter.sorted import CHUNK
 
-_BUFFER_LENGTH = 1 << 13
+_BUFFER_LENGTH, _PADDING = 1 << 13, 16
 
 
 class Batch(NamedTuple):
@@ -78,6 +79,11 @@ def root_of(space: Workspace) -> Records:
     return np.array([(0, len(space.rows.origin), *space.root, 0, False, False, 0.0)], layout.OPEN)
 
 
+def _padded(length: int, dtype: DTypeLike = np.float64) -> NDArray[Any]:
+    """Zeros for a short array that one thread keeps writing to, in cache lines of their own."""
+    return np.zeros(length + 2 * _PADDING, dtype)[_PADDING:-_PADDING]
+
+
 def make_groups(most_groups: int, n_sums: int) -> Groups:
     return Groups(
         sums=np.empty((most_groups, n_sums)),
@@ -101,11 +107,13 @@ def _make_histograms(space: Workspace) -> Histograms:
     n_levels = (
         len(space.rows.origin).bit_length() + 1 if is_exact and space.table.lanes.binned else 1
     )
+    keys = _padded(n_levels, np.int64)
+    keys.fill(-1)
     return Histograms(
-        keys=np.full(n_levels, -1),
+        keys=keys,
         sums=np.empty((n_levels, space.table.first_bin[-1] * _bin_size(space))),
-        labels=np.zeros(space.n_sums, np.int32),
-        place=np.empty(space.n_sums, np.int32),
+        labels=_padded(space.n_sums, np.int32),
+        place=_padded(space.n_sums, np.int32),
     )
 
 
@@ -120,11 +128,11 @@ class Worker:
         self._spare = max(layout.N_COMPETITORS, space.most_groups + 1)
         length = min(2 * n_rows, _BUFFER_LENGTH) + self._spare
         self.state = State(
-            summary=np.zeros(1, layout.SUMMARY),
-            totals=np.zeros(space.n_sums),
-            splits=np.zeros(n_columns, layout.SPLIT),
+            summary=_padded(1, layout.SUMMARY),
+            totals=_padded(space.n_sums),
+            splits=_padded(n_columns, layout.SPLIT),
             gains=np.empty((-(-table.lanes.ranked // HALF), 2 * HALF * n_bins)),
-            child_start=np.empty(self._spare, np.int32),
+            child_start=_padded(self._spare, np.int32),
             histograms=_make_histograms(space),
         )
         splits = self.state.splits
@@ -133,7 +141,7 @@ class Worker:
         spilt = np.empty(n_rows)
         self.scratch = Scratch(
             spill=np.empty(n_rows + 8, np.uint32),
-            odd_counts=np.empty(space.n_sums, np.int32),
+            odd_counts=_padded(space.n_sums, np.int32),
             squares=np.zeros((2, CHUNK)),
             marks=np.empty((4, CHUNK), np.int64),
             stretches=np.empty((3, 3 * math.isqrt(n_rows) + 8)),
@@ -142,8 +150,8 @@ class Worker:
             spilt_words=spilt.view(np.int64),
             spilt_values=spilt,
             histogram=np.empty(n_bins * _bin_size(space)),
-            running=np.empty((HALF + 2) * space.n_sums),
-            found=np.empty(HALF),
+            running=_padded((HALF + 2) * space.n_sums),
+            found=_padded(HALF),
             flags=np.zeros((2, n_bins), np.uint8),
             by_cut=np.empty((3, HALF * n_bins)),
             listed=np.empty(n_sorted, np.int32),
@@ -158,7 +166,7 @@ class Worker:
             nodes=np.empty(length, layout.NODE),
             routes=np.empty(length + 4 * self._spare, layout.ROUTE),
             competitors=np.empty(length, layout.COMPETITOR),
-            used=np.zeros(1, layout.USED),
+            used=_padded(1, layout.USED),
         )
         self._used = self.buffers.used.view(np.int64)
         self.groups = make_groups(max(space.most_groups, n_bins + 1), space.n_sums)
