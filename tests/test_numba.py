@@ -43,6 +43,28 @@ assert "numba" not in sys.modules
 values = np.full(int(sys.argv[1]), 10)
 print(*(make(offset)(values) for offset in (0, 1)))
 """
+# Calls two kernels until one is compiled, and prints how many are.
+BUSY_CALLER = """
+import pathlib
+import numpy as np
+from hornbeam._numba import kernel
+
+@kernel
+def slow(values):
+    for i in range(100_000):
+        values[0] += i
+
+@kernel
+def quick(values):
+    return values[0]
+
+values, compiled = np.zeros(1), []
+for _ in range(500):
+    slow(values), quick(values)
+    if compiled := list(pathlib.Path(__file__).parent.glob("*/*.nbc")):
+        break
+print(len(compiled))
+"""
 SMALL, LARGE = 10, 100_000
 NOTICE = "Hornbeam is compiling for this machine; later runs start sooner.\n"
 
@@ -81,6 +103,11 @@ def test_a_later_process_compiles_only_after_an_edit_that_the_kernel_reaches(run
 def test_small_jobs_run_uncompiled_at_first_and_end_up_compiled(run):
     assert [run(SMALL) for _ in range(4)] == [("20 21", False)] * 3 + [("20 21", True)]
     assert run(LARGE) == ("20 21", False)
+
+
+def test_a_kernel_is_compiled_once_it_has_run_for_as_long_as_that_takes(run, tmp_path):
+    (tmp_path / "caller.py").write_text(BUSY_CALLER)
+    assert run(SMALL) == ("1", True)
 
 
 def test_processes_that_start_together_leave_a_sound_cache(run):

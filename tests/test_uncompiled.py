@@ -7,6 +7,7 @@ import sys
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from hornbeam import TreeClassifier, TreeRegressor
@@ -18,6 +19,9 @@ WEIGHTS = np.random.default_rng(0).uniform(0.5, 2, len(VALUES))
 # Long enough for bins, with counts past 255, which would overflow in a narrow type.
 LONG = with_classes(mixed_table(700, seed=1))
 LONG_WITH_TAGS = LONG.assign(tag=[f"t{row % 300}" for row in range(700)])[["tag", *LONG]]
+# Wide enough for two threads, and with so few values that it is counted a word at a time.
+FLAGS = pd.DataFrame(np.random.default_rng(0).integers(0, 3, (1100, 40))).add_prefix("x")
+FLAGS["y"] = FLAGS.x0 + FLAGS.x9 + FLAGS.x39 > 3
 TINY = TWO[["smooth", "few", "y"]][:24]
 
 CASES = {
@@ -26,6 +30,7 @@ CASES = {
     "long values": (TreeRegressor(prune=None, max_depth=5), mixed_table(450), None),
     # Its categories are too many for bins, so its lanes are not in the order of its columns.
     "many categories": (TreeClassifier(prune=None, max_depth=3), LONG_WITH_TAGS, None),
+    "few values": (TreeClassifier(prune=None, n_jobs=2), FLAGS, None),
     "weights": (TreeClassifier(prune=None), FOUR, WEIGHTS),
     "drawn columns": (TreeClassifier(prune=None, max_features=2, random_state=3), FOUR, None),
     "id3": (TreeClassifier(algorithm="id3", prune="reduced_error"), FOUR, None),

@@ -40,11 +40,11 @@ def _as_returned(value: Any) -> Any:
 
 
 class _Array:
-    # As a slot that holds the array's own method, `len` costs no call of Python.
-    __slots__ = "__len__", "array"
-
     def __init__(self, array: NDArray[Any]) -> None:
-        self.array, self.__len__ = array, array.__len__
+        self.array = array
+
+    def __len__(self) -> int:
+        return len(self.array)
 
     def __getattr__(self, name: str) -> Any:
         return getattr(self.array, name)
@@ -57,10 +57,8 @@ class _Array:
 
 
 class _Integers(_Array):
-    __slots__ = ("_items",)
-
     def __init__(self, array: NDArray[Any]) -> None:
-        super().__init__(array)
+        self.array = array
         self._items: Any = array.data  # A memoryview gives Python's integers, and quickly.
 
     def __getitem__(self, index: Any) -> Any:
@@ -83,8 +81,6 @@ class _Integers(_Array):
 
 
 class _Records(_Array):
-    __slots__ = "_fields", "_made", "_record_type"
-
     def __init__(self, array: NDArray[Any]) -> None:
         super().__init__(array)
         self._fields = {name: _as_argument(array[name]) for name in array.dtype.names or ()}

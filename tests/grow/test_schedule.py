@@ -47,6 +47,7 @@ def test_threads_and_full_lists_change_nothing(regression, settings, monkeypatch
     assert_same(Grower(data, Settings(n_jobs=2, **settings)).grow(), alone)
     monkeypatch.setattr(workspace, "_BUFFER_LENGTH", 40)
     monkeypatch.setattr(schedule, "_WORTH_SHARING", 5_000)
+    monkeypatch.setattr(schedule, "_WORTH_GIVING", 2)
     monkeypatch.setattr(schedule, "_LONGEST_CALL", 3_000)
     assert_same(Grower(data, Settings(n_jobs=5, **settings)).grow(), alone)
     reached = np.bincount(find_leaves(data.schema, alone, data.cells), minlength=alone.n_nodes)
@@ -63,6 +64,19 @@ def test_choosing_leaves_afterwards_gives_the_tree_grown_leaf_by_leaf(
         monkeypatch.setattr(best_first, "_CELLS_PER_CHOICE", cells_per_choice)
         trees.append(Grower(table(regression, 2_000), settings).grow())
     assert_same(*trees)
+
+
+def test_threads_pass_nodes_to_each_other_and_lose_none(monkeypatch):
+    grower = Grower(table(regression=True), Settings())
+    alone, n_batches = grower.grow(), []
+    monkeypatch.setattr(schedule, "_WORTH_GIVING", 1)
+    monkeypatch.setattr(workspace, "_BUFFER_LENGTH", 10**6)  # A thread then writes one batch.
+    for n_threads in (2, 3, 16) * 5:
+        space = grower.workspace(None, 1)
+        schedule.grow_all(space, n_threads)
+        n_batches.append(len(space.output))
+        assert_same(grower.finish(space), alone)
+    assert max(n_batches) > 2
 
 
 def count_leaves(_=None):

@@ -213,10 +213,24 @@ def test_competitors_that_tie_are_the_lowest_cuts(monkeypatch):
                 assert tree.threshold[0] < 20
 
 
-def test_whole_numbers_get_bins_in_order():
+@pytest.mark.parametrize("criterion", ["gini", "entropy"])
+@pytest.mark.parametrize("n_columns", [2, 5, 9, 19])
+def test_two_classes_in_few_bins_are_counted_truly(n_columns, criterion, monkeypatch):
+    random = np.random.default_rng(n_columns)
+    X = random.integers(0, random.integers(2, 8, n_columns), (1500, n_columns)).astype(float)
+    signal = X @ random.normal(size=n_columns) + random.normal(size=1500)
+    X[random.random(X.shape) < 0.05 * (np.arange(n_columns) % 3 == 0)] = np.nan
+    for shares in ([0.7], [0.3, 0.6]):  # Of three classes, a small node often holds two.
+        y = np.digitize(signal, np.quantile(signal, shares))
+        data, ways = encode_training(X, y, regression=False), [(255, NEVER, 0), (255, NEVER, 254)]
+        assert_splitters_agree(data, monkeypatch, ways, criterion=criterion)
+
+
+@pytest.mark.parametrize("order", ["C", "F"])
+def test_whole_numbers_get_bins_in_order(order):
     random = np.random.default_rng(0)
     sets = [[-3, 0, 2], [250, 256, 300, 505], [0, 256], [1, 2, 2.5], [4, 4 + 2.0**32], range(256)]
-    cells = np.array([random.choice(np.array(own, float), 9000) for own in sets]).T
+    cells = np.array([random.choice(np.array(own, float), 9000) for own in sets]).T.copy(order)
     values = binning.find_values(flat_cells(cells), cells.shape, 255, 1)
     assert values.is_done.tolist() == [True, True, False, False, False, True]
     assert values.n_bins.tolist() == [6, 4, 2, 3, 2, -1]

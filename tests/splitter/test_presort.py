@@ -1,6 +1,7 @@
 import numpy as np
 import pytest
 
+from hornbeam.splitter import radix
 from hornbeam.splitter.layout import MISSING, NEW, SHIFT
 from hornbeam.splitter.presort import sort_columns
 
@@ -51,3 +52,20 @@ def test_columns_may_be_asked_for_in_any_order(dtype, order):
     columns = np.array([3, 5, 0, 2])
     found = sort_columns(cells, 1, columns) >> SHIFT
     np.testing.assert_array_equal(found, cells[:, columns].argsort(axis=0).T)
+
+
+def test_the_radix_sort_gives_up_only_on_crowded_values(monkeypatch):
+    random, stops, sort_by_digits = np.random.default_rng(0), [], radix._sort_by_digits
+    normal = random.normal(size=5000)
+    crowded = np.where(np.arange(5000) % 10, 1e9 + normal, 0)
+    with_gaps = np.where(normal > 1, np.nan, normal)
+    cells = np.column_stack([normal, np.exp(3 * normal), crowded, normal.round(1), with_gaps])
+
+    def watched(*arguments):
+        stops.append(sort_by_digits(*arguments))
+        return stops[-1]
+
+    monkeypatch.setattr(radix, "_sort_by_digits", watched)
+    order = sort_columns(cells, 1) >> SHIFT
+    np.testing.assert_array_equal(order, cells.argsort(axis=0, kind="stable").T)
+    assert stops == [2, 5]

@@ -73,7 +73,7 @@ def pop_node(
         if node.is_counted and len(state.totals) > 2:
             sum_first_lane(table, state)
         else:
-            count_classes(rows, node, state.totals, scratch.odd_counts)
+            count_classes(rows, node, state.totals, scratch.counts)
         measure_classes(criterion, state.totals, state.histograms.labels, node)
     record.column = record.low_row = record.high_row = record.missing_branch = -1
     record.n_children, record.gain = 0, 0.0
@@ -147,8 +147,7 @@ def grow_nodes(
                     criterion, first, end, enough,
                     table, rows, params, state, scratch, groups, sweep, blocks,
                 )  # fmt: skip
-                if has_buckets(table, node):
-                    set_floor(enough, params, state)
+                if set_floor(enough, table, params, state):
                     search_buckets(
                         criterion, first, end, enough, table, rows, params, state, scratch
                     )

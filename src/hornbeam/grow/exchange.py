@@ -28,7 +28,7 @@ class Exchange(NamedTuple):
 
     @property
     def offered(self) -> Records:
-        return self.slots[self.counters[_FIRST_SLOT:] == _OFFERED]
+        return self.slots.compress(self.counters[_FIRST_SLOT:] == _OFFERED)
 
 
 def make_exchange(n_threads: int, least_rows: int, most_rows: int) -> Exchange:

@@ -2,7 +2,8 @@
 
 A node's split depends on its rows alone, so no order changes the tree. A node that holds most of
 the remaining work is shared among the threads by column. After that each thread grows whole
-subtrees, which stay in its cache, and gives some away whenever another has run out.
+subtrees, which stay in its cache, and gives one away whenever another has run out: see
+exchange.py.
 """
 
 import math

@@ -141,7 +141,7 @@ class Worker:
         spilt = np.empty(n_rows)
         self.scratch = Scratch(
             spill=np.empty(n_rows + 8, np.uint32),
-            odd_counts=_padded(space.n_sums, np.int32),
+            counts=_padded(space.n_sums, np.int32),
             squares=np.zeros((2, CHUNK)),
             marks=np.empty((4, CHUNK), np.int64),
             stretches=np.empty((3, 3 * math.isqrt(n_rows) + 8)),
@@ -242,11 +242,7 @@ class Worker:
         )  # fmt: skip
 
     def set_floor(self, enough: float = math.inf) -> bool:
-        """Returns whether the node has buckets to search."""
-        is_small, n_binned = self.state.summary[["is_small", "n_binned"]].item()
-        if has_buckets := not is_small and self.space.table.lanes.exact < n_binned:
-            set_floor(enough, self.space.params, self.state)
-        return bool(has_buckets)
+        return set_floor(enough, self.space.table, self.space.params, self.state)
 
     def search_buckets(self, state: State, lanes: range, enough: float = math.inf) -> None:
         space = self.space

@@ -24,7 +24,7 @@ from hornbeam.splitter.histogram import (
     group_bins,
     stored_histogram,
 )
-from hornbeam.splitter.late_sort import sort_lane
+from hornbeam.splitter.late_sort import has_buckets, sort_lane
 from hornbeam.splitter.layout import (
     BEST_GAIN_RATIO,
     BLOCK,
@@ -211,12 +211,16 @@ def score_columns(
 
 
 @kernel
-def set_floor(enough: float, params: Parameters, state: State) -> None:
-    """Once for all threads, so that the same buckets are opened on any number of them."""
+def set_floor(enough: float, table: Table, params: Parameters, state: State) -> bool:
+    """Once for all threads, so that the same buckets are opened on any number of them. Returns
+    whether the node has any."""
     node, leaders = state.summary[0], (NO_GAIN, NO_GAIN, NO_GAIN, NO_GAIN)
+    if not has_buckets(table, node):
+        return False
     for split in state.splits:
         leaders = _with_gain(leaders, split.gain)
     node.floor = _floor(leaders, params, node) if enough == np.inf else floor_under(enough, node)
+    return True
 
 
 @kernel

@@ -10,8 +10,9 @@ Columns are put in the order of their *lanes*:
 5. sorted throughout
 """
 
+from collections.abc import Callable
 from functools import partial
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -82,7 +83,7 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
     to_sort = column_of[lanes.binned :].astype(np.int64)
     # A column is sorted by one thread, so the others can write the bins meanwhile.
     n_sorting = len(to_sort) if len(to_sort) < n_threads and len(cells) > _ROWS_TO_OVERLAP else 0
-    jobs = (
+    jobs: tuple[Callable[[], Any], ...] = (
         partial(sort_columns, cells, n_sorting or n_threads, to_sort),
         partial(
             binning.write_bins,

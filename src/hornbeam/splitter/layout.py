@@ -230,7 +230,7 @@ class Scratch(NamedTuple):
     """One thread's scratch space."""
 
     spill: Entries
-    odd_counts: Ints  # by class, 2n + 1: what one more row adds to n squared
+    counts: Ints  # by class
     squares: Floats  # see sorted.py
     marks: Longs
     stretches: Floats

@@ -36,7 +36,7 @@ _LANES_OF = np.array(
     ],
     np.int32,
 )
-_DIGITS = np.arange(0, 4 * _AT_ONCE, 4, np.int32)
+_DIGITS = np.arange(0, 4 * _AT_ONCE, 4, dtype=np.int32)
 
 
 @inlined

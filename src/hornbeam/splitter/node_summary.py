@@ -134,7 +134,7 @@ def measure_classes(criterion: Criterion, totals: Floats, labels: Ints, node: Re
     node.centre = totals[len(totals) - 1] / weight
     node.score = criterion.side_score(terms, weight, 0.0)
     node.tolerance = TIE * weight
-    node.last_class = labels[unsigned(n_classes - 1)]
+    node.last_class = labels[unsigned(max(n_classes, 1) - 1)]
 
 
 @viewing

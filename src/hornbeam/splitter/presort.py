@@ -12,7 +12,7 @@ from hornbeam.arrays import Cells, Longs
 from hornbeam.splitter.layout import MISSING, NEW, SHIFT, Entries
 from hornbeam.splitter.radix import sort_rows
 from hornbeam.threads import map_on_threads
-from hornbeam.tree.strides import flat_block
+from hornbeam.tree.strides import flattened
 
 _MAGNITUDE = 0x7FFFFFFFFFFFFFFF
 _INFINITY = 0x7FF0000000000000
@@ -107,7 +107,7 @@ def sort_columns(cells: Cells, n_threads: int, columns: Longs | None = None) -> 
         block, own = entries[first : first + width], columns[first : first + width]
         keys = scratch[thread][: len(block)]
         low, high = own.min(), own.max()
-        flat, row_step, column_step = flat_block(cells, slice(0, n_rows), slice(low, high + 1))
+        flat, row_step, column_step = flattened(np.asarray(cells[:, low : high + 1], np.float64))
         pack_keys(flat.view(np.int64), row_step, (own - low) * column_step, mask, keys, block)
         sort_rows(keys)
         for index in range(unpack_keys(keys, mask, block), len(block)):

@@ -62,8 +62,8 @@ def _square_counts(
     for i in range(n):
         scratch.squares[_LEFT, i], scratch.squares[_RIGHT, i] = left, right
         label = np.uint64(scratch.marks[_LABEL, i])
-        growth = scratch.odd_counts[label]
-        scratch.odd_counts[label] = growth + 2
+        growth = scratch.counts[label]
+        scratch.counts[label] = growth + 2
         left += growth
         right += growth - 2 * state.totals[label]
     return left, right
@@ -79,8 +79,8 @@ def _scan_squares(
     compared as integers, which sort the same way and whose maximum can be vectorised."""
     node, n = state.summary[0], len(entries)
     base, left, right = node.score, 0.0, np.rint(node.score * n)
-    for label in range(len(scratch.odd_counts)):
-        scratch.odd_counts[label] = 1
+    for label in range(len(scratch.counts)):
+        scratch.counts[label] = 1  # 2n + 1, which is what one more row adds to n squared
     cap = bits_of(max(enough + base, 0.0))
     best, earlier, best_start, spare = -1, -1, 0, 0
     start = 0

@@ -11,7 +11,7 @@ from hornbeam.arrays import Cells, Floats, Ints, Longs
 from hornbeam.threads import map_on_threads, thread_count
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Schema
-from hornbeam.tree.strides import flat_block
+from hornbeam.tree.strides import flattened
 
 # All that a split on a number needs, in 16 bytes. A leaf is its own child, and no cell exceeds its
 # threshold. A split on codes has NaN, so that one test finds it or a missing cell.
@@ -68,7 +68,7 @@ def _walk(
         for i in range(n_moving):
             rows[i], reached[i] = first + i, 0
         if column_step == 1 and row_step <= _NARROW:
-            for i in range(0, n_moving * row_step, _CACHE_LINE):
+            for i in range(0, (n_moving - 1) * row_step, _CACHE_LINE):
                 read_ahead += cells[np.uint64(first * row_step + i)]
         while n_moving:
             for _ in range(_LEVELS_AT_ONCE):
@@ -106,11 +106,11 @@ def look_up(
     if n_columns != len(schema.columns):  # The kernel checks no bounds.
         raise ValueError(f"{n_columns} columns of cells for a schema of {len(schema.columns)}")
     splits = _splits.get(tree) or _splits.setdefault(tree, _splits_of(schema, tree))
+    dtype = np.float32 if cells.dtype == np.float32 else np.float64
 
     def leaves_from(first: int) -> Ints:
         leaves = np.empty(min(_ROWS_PER_CALL, n_rows - first), np.int32)
-        rows = slice(first, first + _ROWS_PER_CALL)
-        block = flat_block(cells, rows, slice(0, n_columns), cells.dtype == np.float32)
+        block = flattened(np.asarray(cells[first : first + _ROWS_PER_CALL], dtype))
         _walk(splits, *block, np.empty((2, _BATCH), np.uint32), leaves)
         return leaves
 
