@@ -18,6 +18,7 @@ from hornbeam.grow.grower import Grower, Subtree
 from hornbeam.grow.schedule import grow_all
 from hornbeam.grow.workspace import Batch, Worker, Workspace, root_of
 from hornbeam.settings import Settings
+from hornbeam.splitter.best_split import choose_split
 from hornbeam.splitter.layout import BY_THRESHOLD, COMPETITOR, NO_GAIN, NODE, OPEN, ROUTE
 from hornbeam.tree.nodes import Tree
 from hornbeam.tree.schema import Column
@@ -49,21 +50,18 @@ def column_gains(
     A gain is per unit of weight, and less the charges for chance and for a C4.5 threshold. It is
     NO_GAIN where the column may not split the node.
     """
-    n_columns = len(data.schema.columns)
-    if prepared := _prepare(data, settings, rows, slice(None), guard_levels):
-        worker = Worker(prepared[1])
-        worker.push(root_of(worker.space))
-        if worker.pop_node():
-            gains, found = np.full(n_columns, NO_GAIN), worker.state.splits["gain"]
-            # One at a time and alone, so that none is given up as a loser.
-            for lane, column in enumerate(worker.space.table.column_of):
-                worker.score_lane(lane)
-                gains[column], found[column] = found[column], NO_GAIN
-            found[:] = gains
-            gains /= worker.state.summary["weight"][0]
-            worker.choose_split()
-            return gains, int(worker.state.summary["column"][0])
-    return np.full(n_columns, NO_GAIN), -1
+    prepared = _prepare(data, settings, rows, slice(None), guard_levels)
+    if prepared is None:
+        return np.full(len(data.schema.columns), NO_GAIN), -1
+    space = prepared[1]
+    # No split gains so much, so the node is scored and then left as it is.
+    scoring = space.params._replace(min_gain=math.inf, scores_losers=True)
+    worker = Worker(replace(space, params=scoring))
+    worker.push(root_of(space))
+    worker.grow()
+    choose_split(space.table.columns, space.params, worker.state)
+    weight, column = worker.state.summary[["weight", "column"]].item()
+    return worker.state.splits["gain"] / weight, column
 
 
 def _prepare(

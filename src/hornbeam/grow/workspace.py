@@ -251,17 +251,15 @@ class Worker:
             space.table, space.rows, space.params, state, self.scratch,
         )  # fmt: skip
 
-    def score_lane(self, lane: int, enough: float = math.inf) -> None:
-        self.score_columns(self.state, range(lane, lane + 1), enough)
-        if self.set_floor(enough):
-            self.search_buckets(self.state, range(lane, lane + 1), enough)
-
     def choose_split(self) -> bool:
         """Returns whether there is a split to apply."""
         is_unsettled = choose_split(self.space.table.columns, self.space.params, self.state)
         column, enough = self.state.summary[["column", "enough"]].item()
         if is_unsettled:
-            self.score_lane(int(self.space.table.columns["lane"][column]), enough)
+            lane = int(self.space.table.columns["lane"][column])
+            self.score_columns(self.state, range(lane, lane + 1), enough)
+            if self.set_floor(enough):
+                self.search_buckets(self.state, range(lane, lane + 1), enough)
         return bool(column >= 0)
 
     def apply_split(self) -> bool:

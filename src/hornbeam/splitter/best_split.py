@@ -103,7 +103,7 @@ def _with_gain(leaders: Leaders, gain: float) -> Leaders:
 def _floor(leaders: Leaders, params: Parameters, node: Record) -> float:
     """A gain below this makes neither the split nor a competitor."""
     gain = leaders[3] if node.depth < params.competitor_depth else leaders[0]
-    return floor_under(max(gain, 0.0), node)
+    return floor_under(0.0 if params.scores_losers else max(gain, 0.0), node)
 
 
 @inlined

@@ -165,6 +165,7 @@ class Parameters(NamedTuple):
     competitor_depth: int  # competitor splits are recorded above this depth
     is_weighted: bool
     first_position: int = 0  # of these rows in the whole tree, if they are one node of it
+    scores_losers: bool = False  # whether even a column that is sure to lose gets its gain
 
 
 class Lanes(NamedTuple):
