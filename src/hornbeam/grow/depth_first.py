@@ -131,10 +131,11 @@ def grow_nodes(
     buffers: Buffers,
     exchange: Exchange,
     budget: int,
+    most_nodes: int,
 ) -> bool:
     """Grows at least one node, if it has or is given one. It goes on until it has passed over
-    `budget` rows, a buffer is full, or all threads should share the next node. Returns whether it
-    had any. What is None is not compiled."""
+    `budget` rows or `most_nodes`, a buffer is full, or all threads should share the next node.
+    Returns whether it had any. What is None is not compiled."""
     node, n_lanes, n_before = state.summary[0], len(table.column_of), buffers.used[0].nodes
     while buffers.used[0].stack or take_node(exchange, buffers):
         while has_idle_threads(exchange) and offer_node(exchange, buffers):
@@ -165,6 +166,7 @@ def grow_nodes(
             become_idle(exchange)
         elif has_idle_threads(exchange) and is_too_large_for_one(exchange, buffers):
             break
-        if budget <= 0 or not _has_room(buffers, len(state.child_start)):
+        is_spent = budget <= 0 or buffers.used[0].nodes - n_before >= most_nodes
+        if is_spent or not _has_room(buffers, len(state.child_start)):
             break
     return bool(buffers.used[0].nodes > n_before)

@@ -12,14 +12,15 @@ from itertools import pairwise
 from threading import Event
 
 from hornbeam.arrays import Records
-from hornbeam.grow.exchange import Exchange, make_exchange
+from hornbeam.grow.exchange import ALONE, Exchange, make_exchange
 from hornbeam.grow.workspace import Worker, Workspace, joined, root_of
 from hornbeam.splitter.layout import BLOCK, State
 from hornbeam.threads import map_on_threads
 
 # In cells: the least that repays sharing a node, and the most that keeps Ctrl-C waiting briefly.
 _WORTH_SHARING, _LONGEST_CALL = 300_000, 4_000_000
-_WORTH_THREADS = 12_000  # A smaller tree is done before another thread could help.
+# A tree of fewer cells and nodes is done before another thread could help.
+_FEW_CELLS, _FEW_NODES = 80_000, 120
 _WORTH_GIVING = 48  # rows
 _SHORTEST_NAP, _LONGEST_NAP = 1e-4, 4e-3  # in seconds, of a thread that has waited in vain
 _BINS_PER_ENTRY = 4  # that take as long
@@ -77,8 +78,6 @@ def grow_all(
 ) -> None:
     """Grows the whole tree. `report` gets an estimate of the share of the work done, and is
     called between kernels on any thread, so it can stop them all by raising."""
-    if space.shape[0] * _cost_of_a_row(space) < _WORTH_THREADS:
-        n_threads = 1
     team, waiting = _Team(space, n_threads, report), root_of(space)
     while len(waiting):
         largest = team.node_to_share(waiting)
@@ -121,8 +120,14 @@ class _Team:
 
     def share_subtrees(self, nodes: Records) -> Records:
         """Returns no nodes, or those left when one of them again holds most of the work."""
-        cost, left_over = self._cost, [nodes[:0]]
-        self.worker(0).push(nodes)
+        first, cost, left_over = self.worker(0), self._cost, [nodes[:0]]
+        first.push(nodes)
+        if self._space.shape[0] * cost < _FEW_CELLS:
+            most_nodes = _FEW_NODES if self._n_threads > 1 else 2 * self._space.shape[0]
+            first.grow(ALONE, _LONGEST_CALL // cost, most_nodes)
+            if not first.n_waiting:
+                self.report(nodes[:0])
+                return nodes[:0]
         exchange = make_exchange(self._n_threads, _WORTH_GIVING, _WORTH_SHARING // cost + 1)
         has_ended = Event()
 

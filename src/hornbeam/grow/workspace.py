@@ -216,13 +216,16 @@ class Worker:
         self._used[0] = 0
         return nodes
 
-    def grow(self, exchange: Exchange = ALONE, budget: int = 0) -> bool:
+    def grow(
+        self, exchange: Exchange = ALONE, budget: int = 0, most_nodes: int = _BUFFER_LENGTH
+    ) -> bool:
         """See `grow_nodes`. The methods after this one are its steps."""
         space = self.space
         self._make_room()
         return grow_nodes(
             space.criterion, space.table, space.rows, space.params, self.state,
-            self.scratch, self.groups, self.sweep, self.blocks, self.buffers, exchange, budget,
+            self.scratch, self.groups, self.sweep, self.blocks, self.buffers,
+            exchange, budget, most_nodes,
         )  # fmt: skip
 
     def pop_node(self) -> bool:
