@@ -37,6 +37,7 @@ from hornbeam.prune.cost_complexity import nested_trees, node_risks
 from hornbeam.prune.reduced_error import reduced_error_cut
 
 PENGUINS = Path(__file__).parents[1] / "examples" / "penguins.csv"
+PASSES = 3
 NEED_DATA = ("real", "more", "text", "interfaces")
 
 
@@ -66,14 +67,20 @@ def _real_forms(options, name: str) -> dict:
     return tables.forms(tables.real(options.data, name, options.seed, options.most_real_rows))
 
 
+def _in_each_form(forms: dict) -> dict:
+    return {form: (hornbeam(task), scikit_learn(task)) for form, task in forms.items()}
+
+
 def _against_best_form(named_forms) -> str:
     """Both learners get the form of each table on which scikit-learn is fastest."""
     header("Table", "Rows", "Given as", "Unpruned", "scikit-learn", "Ratio", "Default fit", "Ratio")
-    ratios = []
-    for name, forms in named_forms:
-        theirs, form = min((scikit_learn(task), form) for form, task in forms.items())
-        task = forms[form]
-        ours, default = hornbeam(task), hornbeam(task, prune="auto")
+    named_forms, ratios = list(named_forms), []
+    # Passes that lie far apart keep a busy moment of the machine from deciding a ratio.
+    passes = [[_in_each_form(forms) for _, forms in named_forms] for _ in range(PASSES)]
+    for (name, forms), *found in zip(named_forms, *passes, strict=True):
+        theirs, form = min((each[form][1], form) for each in found for form in forms)
+        task, ours = forms[form], min(each[form][0] for each in found)
+        default = hornbeam(task, prune="auto")
         ratios.append(theirs.seconds / ours.seconds)
         row(
             name, f"{len(task.y):,}", form, ours, theirs, times(ratios[-1]),
@@ -328,18 +335,26 @@ def scaling(options) -> dict:
     return {"10x the rows, fully grown: the time": times(longer[0] / first[0])}
 
 
+def _with_cache(folder: str, always_compiles: int, arguments: list) -> float:
+    # Another locator could lead Numba to another folder.
+    variables = ["-u", "NUMBA_CACHE_LOCATOR_CLASSES", f"NUMBA_CACHE_DIR={folder}"]
+    variables += [f"HORNBEAM_ALWAYS_COMPILE={always_compiles}"]
+    return commands.run(["env", *variables, *commands.HORNBEAM, "fit", *arguments])[0]
+
+
 def first_run(options) -> dict:
-    header("`hornbeam fit` on penguins", "Seconds")
-    fit = [*commands.HORNBEAM, "fit", PENGUINS, "--target", "species"]
+    header("`hornbeam fit` on", "Seconds")
+    penguins = [PENGUINS, "--target", "species"]
     with tempfile.TemporaryDirectory() as cache:
-        # Another locator could lead Numba to another folder.
-        empty = ["env", "-u", "NUMBA_CACHE_LOCATOR_CLASSES", f"NUMBA_CACHE_DIR={cache}"]
-        first, compiling, later = (
-            commands.run([*empty, f"HORNBEAM_ALWAYS_COMPILE={on}", *fit])[0] for on in (0, 1, 0)
-        )
-    row("With an empty cache, uncompiled", f"{first:.1f}")
-    row("The run that compiles", f"{compiling:.1f}")
-    row("Every later run", f"{later:.1f}")
+        first, compiling, later = (_with_cache(cache, on, penguins) for on in (0, 1, 0))
+    row("penguins (344 rows) with an empty cache", f"{first:.1f}")
+    row("penguins, the run that compiles", f"{compiling:.1f}")
+    row("penguins, every later run", f"{later:.1f}")
+    if options.data:
+        titanic = [tables.path_of(options.data, "titanic"), "--target", "survived"]
+        with tempfile.TemporaryDirectory() as cache:
+            seconds = _with_cache(cache, 0, titanic)
+        row("Titanic (891 rows) with an empty cache", f"{seconds:.1f}")
     return {"`hornbeam fit` on penguins with an empty cache": f"{first:.1f} s"}
 
 

@@ -12,6 +12,7 @@ import pytest
 
 from hornbeam._interpreter import interpret
 from hornbeam._numba import kernel, unsigned
+from hornbeam._vectors import load, permuted, store
 
 CONSTANTS = "FACTOR = {}"
 CALLEE = """
@@ -149,6 +150,17 @@ def widen(codes, records, flags, results):
     records[1].start += 1
     codes[0] = codes[0] + 100
     return records[1].weight / 0
+
+
+def reverse(numbers, lanes):
+    store(numbers, 0, permuted(load(numbers, 0, 8), load(lanes, 0, 8)))
+
+
+def test_both_forms_of_a_vector_permute_alike():
+    for run in (kernel(reverse), lambda *arguments: interpret(reverse, arguments)):
+        numbers = np.arange(10, 18, dtype=np.uint32)
+        run(numbers, np.arange(7, -1, -1, dtype=np.int32))
+        assert numbers.tolist() == list(range(17, 9, -1))
 
 
 def test_uncompiled_arithmetic_is_the_compiled():

@@ -11,6 +11,7 @@ import pandas as pd
 import pytest
 
 from hornbeam import TreeClassifier, TreeRegressor
+from hornbeam.splitter import lanes
 from tests.reference.spread import assert_same_model, mixed_table, with_classes
 
 VALUES = mixed_table(90, noise=0.5)
@@ -80,6 +81,14 @@ def test_the_model_and_its_answers_are_the_compiled_ones(case, uncompiled):
     np.testing.assert_array_equal(leaves, expected[1])
     np.testing.assert_allclose(shap_values, expected[2], atol=1e-12)
     assert explained == expected[3]
+
+
+def test_a_first_job_that_passes_bins_by_gives_the_same_tree(monkeypatch):
+    X = LONG.drop(columns="y")
+    expected = TreeClassifier(cv=3).fit(X, LONG.y).model_
+    monkeypatch.setattr(lanes, "expects_to_interpret", lambda _: True)
+    monkeypatch.setattr(lanes, "binning", None)
+    assert_same_model(TreeClassifier(cv=3).fit(X, LONG.y).model_, expected)
 
 
 def test_a_small_first_job_does_not_wait_for_the_compiler(tmp_path):

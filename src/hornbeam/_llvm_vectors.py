@@ -84,6 +84,13 @@ def _compare(builder: Any, symbol: str, a: Any, b: Any) -> Any:
     return (builder.icmp_unsigned if is_whole else builder.fcmp_ordered)(symbol, a, b)
 
 
+def _in_whole_vectors(_: Any, n_items: Any, length: Any) -> Intrinsic:
+    def generate(_: Any, builder: Any, __: Any, arguments: Any) -> Any:
+        return builder.sub(arguments[0], builder.urem(*arguments))
+
+    return types.int64(types.int64, types.int64), generate
+
+
 def _filled(_: Any, number: Any, length: Any) -> Intrinsic:
     vector = _Vector(types.unliteral(number), length.literal_value)
 
@@ -252,7 +259,7 @@ filled, load, tiled = map(_with_constants, (_filled, _load, _tiled))
 store, vector_of, unzipped, look_up = map(intrinsic, (_store, _vector_of, _unzipped, _look_up))
 floor, count_bits, where, part = map(intrinsic, (_floor, _count_bits, _where, _part))
 prefetch, sum_of, permuted = map(intrinsic, (_prefetch, _sum_of, _permuted))
-bytes_of = intrinsic(_bytes_of)
+bytes_of, in_whole_vectors = map(intrinsic, (_bytes_of, _in_whole_vectors))
 larger, smaller = _selection(">"), _selection("<")
 above, at_least = _comparison(">"), _comparison(">=")
 _define_operator(operator.add, "fadd", "add")

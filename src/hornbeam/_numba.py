@@ -98,6 +98,7 @@ def kernel(function: Function) -> Function:
 class _Process:
     always_compiles: bool = False
     has_compiled: bool = False
+    has_interpreted: bool = False
     uncompiled_seconds: float = 0.0
     needs_blas: bool = True
     extensions: list[str] = field(default_factory=list)
@@ -126,7 +127,7 @@ class _Kernel:
 
         if is_disabled():
             return self._interpret(arguments)
-        is_small, spent = _is_small_job(arguments), self._uncompiled_seconds
+        is_small, spent = _is_small(_largest_array(arguments)), self._uncompiled_seconds
         if is_small and spent is not None and spent < self.compiled.expected_seconds:
             return self._run_uncompiled(arguments)
         for module in _process.extensions:
@@ -148,7 +149,7 @@ class _Kernel:
 
     def _run_uncompiled(self, arguments: tuple[Any, ...]) -> Any:
         self.dispatcher, self._uncompiled_seconds = None, self._uncompiled_seconds or 0.0
-        start = time.thread_time()
+        _process.has_interpreted, start = True, time.thread_time()
         result = self._interpret(arguments)
         seconds = time.thread_time() - start
         self._uncompiled_seconds += seconds
@@ -165,10 +166,10 @@ class _Kernel:
             _interpreting.discard(get_ident())
 
 
-def _is_small_job(arguments: tuple[Any, ...]) -> bool:
+def _is_small(n_items: int) -> bool:
     return (
         not (_process.always_compiles or os.environ.get("HORNBEAM_ALWAYS_COMPILE") == "1")
-        and _largest_array(arguments) <= _MOST_UNCOMPILED_ITEMS
+        and n_items <= _MOST_UNCOMPILED_ITEMS
     )
 
 
@@ -176,6 +177,11 @@ def _largest_array(value: Any) -> int:
     if isinstance(value, tuple) and type(value) not in _process.scratch_types:
         return max(map(_largest_array, value), default=0)
     return int(getattr(value, "size", 0))
+
+
+def expects_to_interpret(n_items: int) -> bool:
+    """Whether a job of this size is likely to run uncompiled, as an earlier kernel has."""
+    return _process.has_interpreted and _is_small(n_items)
 
 
 def can_cache() -> bool:

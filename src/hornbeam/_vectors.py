@@ -22,6 +22,13 @@ def _in_llvm(function: Function) -> Function:
 
 
 @_in_llvm
+def in_whole_vectors(n_items: int, length: int) -> int:
+    """How many items to leave to vectors, where a loop can take the rest one by one. Uncompiled,
+    that loop is the quicker, so it gets them all."""
+    return 0
+
+
+@_in_llvm
 def filled(number: Any, length: int) -> Vector:
     return np.full(length, number)
 

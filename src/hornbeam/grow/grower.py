@@ -9,6 +9,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from hornbeam._numba import expects_to_interpret
 from hornbeam.arrays import Flags, Floats, Ints, Longs, Records
 from hornbeam.data.dataset import Dataset
 from hornbeam.errors import InputError
@@ -67,9 +68,11 @@ class Grower:
             else parameters.column_plans(data.schema, settings, data.n_rows, guard_levels)
         )
         self.criterion = parameters.criterion_of(data.schema, settings)
+        # Uncompiled kernels would only fight over the interpreter lock.
+        self._n_jobs = 1 if expects_to_interpret(data.cells.size) else settings.n_jobs
         self.n_threads = max(1, data.cells.size // _CELLS_PER_THREAD)
         if self.n_threads > 1:
-            self.n_threads = min(self.n_threads, thread_count(settings.n_jobs))
+            self.n_threads = min(self.n_threads, thread_count(self._n_jobs))
         self._progress, self._subtree = progress, subtree
         self._seed = parameters.draw_seed(settings.random_state) if settings.max_features else 0
         self._n_sums = len(data.schema.target.classes or (0,))
@@ -87,7 +90,7 @@ class Grower:
         """A tree for each mask, where None stands for all rows."""
         listed = list(masks)
         n_cells = self.data.cells.size
-        n_threads = thread_count(self.settings.n_jobs) if n_cells > _CELLS_PER_THREAD // 4 else 1
+        n_threads = thread_count(self._n_jobs) if n_cells > _CELLS_PER_THREAD // 4 else 1
         if n_cells > _MOST_CELLS_SIDE_BY_SIDE or n_threads == 1 or len(listed) == 1:
             for index, rows in enumerate(listed):
                 report, is_last = self._reporter(index, len(listed)), index == len(listed) - 1

@@ -16,7 +16,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from hornbeam._numba import kernel
+from hornbeam._numba import expects_to_interpret, kernel
 from hornbeam.arrays import Cells, Flags, Ints, Longs, Records
 from hornbeam.splitter import binning
 from hornbeam.splitter.entries import accumulate
@@ -36,7 +36,7 @@ from hornbeam.threads import map_on_threads
 from hornbeam.tree.strides import FlatCells, flat_cells
 
 SMALL_ROWS = 192
-# A shorter table gains nothing from bins, and is quicker without them while it runs uncompiled.
+# A shorter table gains nothing from bins.
 LEAST_ROWS_FOR_BINS = 400
 # Below this, sorting a whole column is quicker than searching its buckets at every node. More
 # than a few classes raise it in proportion.
@@ -62,7 +62,8 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
     """Fills in each column's `lane`."""
     flat = flat_cells(cells)
     has_bins = rules.is_additive and rules.n_sums <= _MOST_CLASSES
-    if not has_bins or len(cells) < LEAST_ROWS_FOR_BINS:
+    # Uncompiled, vectors are slow, and a sorted column needs the fewest.
+    if not has_bins or len(cells) < LEAST_ROWS_FOR_BINS or expects_to_interpret(cells.size):
         return _all_sorted(cells, flat, columns, n_threads)
     most = binning.most_values(len(cells), rules.n_sums)
     values = binning.find_values(flat, cells.shape, most, n_threads)

@@ -16,6 +16,7 @@ from hornbeam._vectors import (
     at_least,
     count_bits,
     filled,
+    in_whole_vectors,
     load,
     part,
     permuted,
@@ -47,7 +48,7 @@ def _marked_lanes(bits: int) -> Vector:
 
 @inlined
 def _list_strays(branches: Ints, start: int, own_branch: int) -> int:
-    count, n_whole = 0, len(branches) & -_AT_ONCE
+    count, n_whole = 0, in_whole_vectors(len(branches), _AT_ONCE)
     for first in range(0, n_whole, _AT_ONCE):
         strays = above(load(branches, first, _AT_ONCE), 0) ^ _ALL * own_branch
         store(branches, count, _marked_lanes(strays) + (start + first))
@@ -122,7 +123,7 @@ def part_in_two(entries: Entries, destination: Entries, middle: int, spill: Entr
     for i in range(len(entries)):
         spill[i] = destination[entries[i] >> SHIFT] | entries[i] & (MISSING | NEW)
     n_left, n_right, owed_left, owed_right = 0, 0, 0, 0
-    n_whole = len(entries) - len(entries) % _AT_ONCE
+    n_whole = in_whole_vectors(len(entries), _AT_ONCE)
     for first in range(0, n_whole, _AT_ONCE):
         moved = load(spill, first, _AT_ONCE)
         right, new = at_least(moved, middle), above(moved & NEW, 0)
