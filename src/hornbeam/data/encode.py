@@ -187,9 +187,9 @@ def _describe_numbers(
     extremes of a whole column. None for integers so large that each column must be checked."""
     if numbers.dtype.kind != "f":
         copy = integers_as_cells(numbers, n_jobs)
-        return (
-            None if copy is None else (_whole_columns(tuple(names)), copy, partial(_extremes, copy))
-        )
+        if copy is None:
+            return None
+        return _whole_columns(tuple(names)), copy, partial(_extremes, copy)
     cells, (low, high, fraction, missing) = numbers, survey(numbers, n_jobs)
     for index, name in enumerate(names if max(-min(low), max(high)) == math.inf else ()):
         _check_finite(cells[:, index], RawColumn(name, cells[:, index]))

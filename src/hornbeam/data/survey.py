@@ -44,11 +44,8 @@ def survey(cells: Cells, n_jobs: int | None) -> Survey:
 
 def integers_as_cells(integers: NDArray[Any], n_jobs: int | None) -> Cells | None:
     """A copy in order of column, or None if some are so large that floats might round them."""
-    flat, n_threads = (
-        flattened(integers.astype(np.int64, copy=False)),
-        _threads_for(integers, n_jobs),
-    )
-    copy = np.empty(integers.shape[::-1])
+    flat = flattened(integers.astype(np.int64, copy=False))
+    copy, n_threads = np.empty(integers.shape[::-1]), _threads_for(integers, n_jobs)
 
     def copy_share(share: int, _thread: int) -> bool:
         return _copy_integers(*flat, *_share_of(len(integers), share, n_threads), copy)
@@ -73,6 +70,7 @@ def _copy_integers(
         for column in range(len(copy)):
             tile = part(copy[column], first, min(first + _TILE, end))
             offset = first * row_step + column * column_step
+            # Each column fetches its share of the next tile.
             for i in range(0, _TILE if column_step == 1 else 0, _CACHE_LINE):
                 prefetch(numbers, (first + _TILE) * row_step + column * _TILE + i)
             for i in range(len(tile)):

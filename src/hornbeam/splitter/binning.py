@@ -177,17 +177,8 @@ def write_bins(
 
     def write(start: int, _thread: int) -> None:
         end = min(start + length, n_rows)
-        _write_bins(
-            cells,
-            start,
-            end,
-            columns,
-            values,
-            buckets,
-            np.empty(_TILE),
-            np.empty(_TILE, np.int32),
-            words,
-        )
+        spare, found = np.empty(_TILE), np.empty(_TILE, np.int32)
+        _write_bins(cells, start, end, columns, values, buckets, spare, found, words)
 
     map_on_threads(write, range(0, n_rows, length), n_threads)
     return words

@@ -45,6 +45,7 @@ LEAST_ROWS_FOR_BUCKETS, _FEW_CLASSES = 100_000, 4
 _MOST_CLASSES, _MOST_CLASSES_IN_RANKS = 256, 12
 _ROWS_TO_OVERLAP = 10_000
 _IN_VECTORS, _IN_GROUPS, _IN_BUCKETS, _RANKED, _SORTED, _EXCLUDED = range(6)
+_N_KEYS = _EXCLUDED + 1 << 8  # A column's key is its way, and in the last byte its height.
 _NO_WORDS = binning.new_words(0, 0)
 _LANE_BITS = (1 << np.arange(HALF, dtype=np.uint8))[:, None]
 
@@ -75,7 +76,7 @@ def lay_out(cells: Cells, columns: Records, rules: Rules, n_threads: int) -> Tab
         tried = np.flatnonzero(ways == _RANKED)
         buckets, is_suited = find_buckets(cells, tried, n_threads)
         ways[tried[is_suited]], buckets = _IN_BUCKETS, buckets.of(is_suited)
-    order, ends = np.empty(len(columns), np.int32), np.zeros((_EXCLUDED + 1 << 8) + 1, np.int32)
+    order, ends = np.empty(len(columns), np.int32), np.zeros(_N_KEYS + 1, np.int32)
     *counts, n_used = _order_lanes(ways, values.n_bins, ends, order, columns)
     lanes, column_of = Lanes(*counts), order[:n_used]
     n_blocks = -(-lanes.binned // BLOCK)

@@ -141,7 +141,7 @@ def scan_one_sum(
     node = state.summary[0]
     last_class, n, score = node.last_class, node.weight, node.score
     total, length, count, stretches[_SUM, 0] = state.totals[last_class], 0, 0, 0.0
-    first_tried, last_tried, is_trial = 0, 0, False
+    first_tried, last_tried, is_peak_first = 0, 0, False
     if last > _FEW_ROWS:
         length = max(6, int(math.sqrt(n)) // (1 if criterion.is_regression else 2))
         count = max(1, last // (HALF * length)) * HALF
@@ -150,9 +150,9 @@ def scan_one_sum(
             criterion, entries, first, length, count, rows, state, stretches
         )
         floor = max(floor, floor_under(min(seen, enough), node))
-        # Among many equal values few stretches end at a cut, so a trial must find a high floor.
-        is_trial = stretches[_GAIN, peak] > max(seen, floor)
-        first_tried, last_tried = (peak, peak + 1) if is_trial else (0, count)
+        # Among equal values few stretches end at a cut, so only a scan can find a high floor.
+        is_peak_first = stretches[_GAIN, peak] > max(seen, floor)
+        first_tried, last_tried = (peak, peak + 1) if is_peak_first else (0, count)
     stretches[_BOUND, count] = math.inf  # The cuts that are left over make one more stretch.
     while True:
         best, best_cut, earlier, bar = floor, 0, NO_GAIN, floor
@@ -169,7 +169,7 @@ def scan_one_sum(
                 if (gain > bar) & entries[unsigned(cut)] & NEW and best < enough and cut >= first:
                     best, best_cut, earlier = min(gain, enough), cut, best
                     bar = best + ROUNDING * node.tolerance
-        if not is_trial:
+        if not is_peak_first:
             return best, best_cut, earlier
         floor = max(floor, floor_under(best, node))
-        first_tried, last_tried, is_trial = 0, count, False
+        first_tried, last_tried, is_peak_first = 0, count, False
