@@ -66,6 +66,29 @@ for _ in range(500):
         break
 print(len(compiled))
 """
+# Each thread is a little later than the last, and all are slow to prepare the kernel.
+THREADED_CALLER = """
+import time
+from concurrent.futures import ThreadPoolExecutor
+import numpy as np
+from hornbeam._compiler import CompiledKernel
+from hornbeam._numba import kernel
+
+def slowly(method):
+    return lambda *arguments: (method(*arguments), time.sleep(0.3))[0]
+
+CompiledKernel.__init__ = slowly(CompiledKernel.__init__)
+
+@kernel
+def first(values):
+    return values[0]
+
+def call(turn):
+    time.sleep(0.03 * turn)
+    return first(np.ones(100_000, int))
+
+print(*ThreadPoolExecutor(4).map(call, range(4)))
+"""
 SMALL, LARGE = 10, 100_000
 NOTICE = "Hornbeam is compiling for this machine; later runs start sooner.\n"
 
@@ -109,6 +132,13 @@ def test_small_jobs_run_uncompiled_at_first_and_end_up_compiled(run):
 def test_a_kernel_is_compiled_once_it_has_run_for_as_long_as_that_takes(run, tmp_path):
     (tmp_path / "caller.py").write_text(BUSY_CALLER)
     assert run(SMALL) == ("1", True)
+
+
+def test_threads_may_make_a_kernel_s_first_call_together(run, tmp_path):
+    (tmp_path / "caller.py").write_text(THREADED_CALLER)
+    blocked = tmp_path / "__pycache__"  # With a cache, one thread could load another's code.
+    blocked.touch()
+    assert run(LARGE, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ("1 1 1 1", True)
 
 
 def test_processes_that_start_together_leave_a_sound_cache(run):

@@ -13,7 +13,7 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 from functools import cached_property, partial, wraps
 from importlib import import_module
-from threading import get_ident
+from threading import RLock, get_ident
 from typing import TYPE_CHECKING, Any, TypeVar, cast
 
 if TYPE_CHECKING:
@@ -83,9 +83,9 @@ def kernel(function: Function) -> Function:
     def call(*arguments: Any) -> Any:
         if _interpreting and get_ident() in _interpreting:  # One kernel is calling another.
             return function(*arguments)
-        if state.dispatcher is not None:
+        if (dispatcher := state.dispatcher) is not None:
             try:
-                return state.dispatcher(*arguments)
+                return dispatcher(*arguments)
             except Exception:
                 if state.compiled.accepts(arguments):  # The kernel itself has raised.
                     raise
@@ -106,6 +106,7 @@ class _Process:
 
 
 _process = _Process()
+_loading = RLock()  # Threads often make the first call of a kernel together.
 _interpreting: set[int] = set()  # the threads that are inside an uncompiled kernel
 
 
@@ -127,16 +128,23 @@ class _Kernel:
 
         if is_disabled():
             return self._interpret(arguments)
+        with _loading:
+            dispatcher = self._code_for(arguments)
+        return self._run_uncompiled(arguments) if dispatcher is None else dispatcher(*arguments)
+
+    def _code_for(self, arguments: tuple[Any, ...]) -> Callable[..., Any] | None:
+        """Loads or compiles it, unless the job is to run uncompiled."""
         is_small, spent = _is_small(_largest_array(arguments)), self._uncompiled_seconds
         if is_small and spent is not None and spent < self.compiled.expected_seconds:
-            return self._run_uncompiled(arguments)
+            return None
         for module in _process.extensions:
             import_module(module)
         if not self.compiled.load(arguments, _process.needs_blas):
             if is_small and spent is None:
                 is_small = self.compiled.count_miss(arguments) <= _MOST_UNCOMPILED_PROCESSES
                 if is_small:
-                    return self._run_uncompiled(arguments)
+                    self._uncompiled_seconds = 0.0
+                    return None
             _process.always_compiles |= not is_small
             if not _process.has_compiled:
                 _process.has_compiled = True
@@ -144,15 +152,15 @@ class _Kernel:
                     "Hornbeam is compiling for this machine; later runs start sooner."
                 )
             self.compiled.compile(arguments)
-        self.dispatcher = dispatcher = self.compiled.dispatcher
-        return dispatcher(*arguments)
+        self.dispatcher = self.compiled.dispatcher
+        return self.dispatcher
 
     def _run_uncompiled(self, arguments: tuple[Any, ...]) -> Any:
-        self.dispatcher, self._uncompiled_seconds = None, self._uncompiled_seconds or 0.0
-        _process.has_interpreted, start = True, time.thread_time()
+        self.dispatcher, _process.has_interpreted = None, True
+        start = time.thread_time()
         result = self._interpret(arguments)
         seconds = time.thread_time() - start
-        self._uncompiled_seconds += seconds
+        self._uncompiled_seconds = (self._uncompiled_seconds or 0.0) + seconds
         _process.uncompiled_seconds += seconds
         return result
 
