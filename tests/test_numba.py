@@ -66,7 +66,7 @@ for _ in range(500):
         break
 print(len(compiled))
 """
-# Each thread is a little later than the last, and all are slow to prepare the kernel.
+# Prints how often a kernel was prepared for four threads, and what they got.
 THREADED_CALLER = """
 import time
 from concurrent.futures import ThreadPoolExecutor
@@ -74,20 +74,20 @@ import numpy as np
 from hornbeam._compiler import CompiledKernel
 from hornbeam._numba import kernel
 
-def slowly(method):
-    return lambda *arguments: (method(*arguments), time.sleep(0.3))[0]
+prepared, prepare = [], CompiledKernel.__init__
 
-CompiledKernel.__init__ = slowly(CompiledKernel.__init__)
+def prepare_slowly(*arguments):
+    prepared.append(prepare(*arguments))
+    time.sleep(0.3)
+
+CompiledKernel.__init__ = prepare_slowly
 
 @kernel
 def first(values):
     return values[0]
 
-def call(turn):
-    time.sleep(0.03 * turn)
-    return first(np.ones(100_000, int))
-
-print(*ThreadPoolExecutor(4).map(call, range(4)))
+results = list(ThreadPoolExecutor(4).map(first, np.ones((4, 100_000), int)))
+print(len(prepared), sum(results))
 """
 SMALL, LARGE = 10, 100_000
 NOTICE = "Hornbeam is compiling for this machine; later runs start sooner.\n"
@@ -136,9 +136,7 @@ def test_a_kernel_is_compiled_once_it_has_run_for_as_long_as_that_takes(run, tmp
 
 def test_threads_may_make_a_kernel_s_first_call_together(run, tmp_path):
     (tmp_path / "caller.py").write_text(THREADED_CALLER)
-    blocked = tmp_path / "__pycache__"  # With a cache, one thread could load another's code.
-    blocked.touch()
-    assert run(LARGE, HOME=str(blocked), XDG_CACHE_HOME=str(blocked)) == ("1 1 1 1", True)
+    assert run(LARGE) == ("1 4", True)
 
 
 def test_processes_that_start_together_leave_a_sound_cache(run):
