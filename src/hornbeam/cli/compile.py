@@ -13,6 +13,7 @@ from hornbeam.errors import InputError
 
 # Threads share the first nodes of a large table, with kernels of their own.
 _N_SMALL, _N_LARGE = 600, 320_000
+_N_MEDIUM = 5_000  # Columns of this length have a sort of their own.
 
 
 def compile(
@@ -80,6 +81,7 @@ def _use(is_regression: bool, **settings: Any) -> None:
         if "search" not in settings:
             top = {"criterion": tree.model_.settings["criterion"], "prune": None, "max_depth": 2}
             estimator(**tree.get_params() | top).fit(X, y, weight)
+    estimator(prune=None, max_depth=1).fit(X[:_N_MEDIUM], y[:_N_MEDIUM])
     X, y = X[:_N_SMALL], y[:_N_SMALL]
     tree.score(X, y)
     tree.rules(X, y)
